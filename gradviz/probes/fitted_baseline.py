@@ -5,19 +5,20 @@ for each example, which shows how low the loss can go.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from statistics import fmean
 
 import torch
 from torch import Tensor
 
 from gradviz.probes.baseline import NO_DISTANCE, Baseline, takes_many_values
+from gradviz.probes.minimum import minimum_of, work_of
 from gradviz.probes.replay import ReplayError, apart, computed
 from gradviz.tracing.record.glimpses import Output
 
-_STEPS, _MOST_BATCHES = 30, 8
-#: The work of one step, in numbers. Any call counts as the second.
-_MOST_WORK, _A_CALL = 2**21, 2**13
+_MOST_BATCHES = 8
+#: The work of one step of a fit.
+_MOST_WORK = 2**21
 #: Above 0, where a ReLU or a norm has a slope.
 _START = 0.1
 #: Shares of the loss that a fit may leave, or overshoot by.
@@ -26,11 +27,11 @@ _IMPRECISION = 0.01
 
 def fitted_baseline_of(outputs: Sequence[Output]) -> Baseline:
     """Raises a ReplayError with the reason if there is none."""
-    most = min(_MOST_WORK // (math.prod(outputs[-1].shape) + _A_CALL * len(outputs[-1].tail.calls)), _MOST_BATCHES)
+    most = min(_MOST_WORK // work_of(math.prod(outputs[-1].shape), outputs[-1].tail), _MOST_BATCHES)
     chosen = [one for one in outputs if one.constant_shape == outputs[-1].constant_shape][::-1][:most][::-1]
     if len(chosen) < 2:
         raise ReplayError("Its loss is too large to fit a constant to.")
-    with apart(*(one.tail for one in chosen)), torch.enable_grad():
+    with apart(*(one.tail for one in chosen)), torch.no_grad():
         if not (reason := next(filter(None, map(_has_no_targets, chosen)), "")):
             start = torch.full(chosen[0].constant_shape, _START, device=chosen[0].device)
             halves = [_fitted(chosen[half::2], start) for half in (0, 1)]
@@ -65,19 +66,7 @@ def _loss(output: Output, value: Tensor) -> Tensor:
 
 
 def _fitted(outputs: Sequence[Output], start: Tensor) -> Tensor:
-    return _minimum_of(lambda value: torch.stack([_loss(one, value) for one in outputs]).sum(), start)
+    def loss_of(values: list[Tensor]) -> Tensor:
+        return torch.stack([_loss(one, values[0]) for one in outputs]).sum()
 
-
-def _minimum_of(loss_of: Callable[[Tensor], Tensor], start: Tensor) -> Tensor:
-    """By Rprop, which needs neither a scale nor a smooth loss. torch's would call the user's optimizer hooks."""
-    value, best, lowest = start, start, math.inf
-    sizes, before = torch.full_like(start, _START), torch.zeros_like(start)
-    for _ in range(_STEPS):
-        loss = loss_of(leaf := value.clone().requires_grad_())
-        if (number := loss.item()) < lowest:
-            best, lowest = value, number
-        signs = torch.autograd.grad(loss, leaf)[0].nan_to_num().sign()
-        turns = signs * before
-        sizes = sizes * torch.where(turns < 0, 0.4, 1 + 0.5 * turns)
-        value, before = value - sizes * signs, signs * (turns >= 0)
-    return best
+    return minimum_of(loss_of, [start], [_START])[0]

@@ -26,6 +26,7 @@ SHAPE_OF_FIRST = names("""
     new_zeros new_ones new_empty new_full new_tensor new_empty_strided new
 """)
 SHAPE_OF_REST = names("to type_as view_as expand_as reshape_as")
+READS_A_SHAPE = SHAPE_OF_FIRST | SHAPE_OF_REST | {"broadcast_tensors"}
 #: They replace all that their first argument held.
 OVERWRITES = names("copy_ fill_ zero_ normal_ uniform_ random_ exponential_ kaiming_uniform_ constant_")
 STEP_FUNCTIONS = names("round floor ceil trunc sign sgn")

@@ -13,7 +13,6 @@ from gradviz.tracing.record.glimpses import Output
 from gradviz.tracing.tape import Tape
 
 _NO_STACK = CallStack()
-_READS_A_SHAPE = catalog.SHAPE_OF_FIRST | catalog.SHAPE_OF_REST | {"broadcast_tensors"}
 
 
 class OutputGlimpse:
@@ -35,7 +34,7 @@ class OutputGlimpse:
         follows = self._tail.follows(given)
         if follows and torch.is_grad_enabled():
             self._tail.append(Op(0, name, _NO_STACK), call, result)
-        decides = follows and name not in _READS_A_SHAPE
+        decides = follows and name not in catalog.READS_A_SHAPE
         if decides or (self._decided and not self._decided.isdisjoint(map(self._tensors.known, given))):
             self._decided.update(set(map(self._tensors.seen, tensors_in((result,)))).difference(self._tail.shapes))
 

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from gradviz.tracing import catalog, internals
 from gradviz.tracing.glimpses import comparisons
+from gradviz.tracing.glimpses.adjustments import Adjustments
 from gradviz.tracing.glimpses.layers import AFTER_A_LAYER, Layers, input_of, is_a_layer
 from gradviz.tracing.glimpses.output import OutputGlimpse
 from gradviz.tracing.measure import tensors_in
@@ -35,6 +36,7 @@ class StepGlimpse:
         self._record, self._tensors, self._stacks = record, tensors, stacks
         self._layers, self._tail = Layers(record, tensors), Tape(tensors)
         self._output = OutputGlimpse(tensors) if follows_output else None
+        self._adjustments = Adjustments()
         #: A weight may meet two inputs, as an embedding meets a source and its translation.
         self._inputs: dict[SeenTensor, deque[Input]] = {}
         self._comparisons: list[Comparison] = []
@@ -70,6 +72,7 @@ class StepGlimpse:
             self._filled.mark(first, True)
         if first is None or not given or name == ".grad":
             return
+        self._adjustments.see(name, call, given, result, first)
         if self._output:
             self._output.see(name, call, given, result)
         if not torch.is_grad_enabled():
@@ -114,13 +117,14 @@ class StepGlimpse:
             batch.reason = "Its targets are the model's own samples, as a policy's are."
         else:
             for one in found:
-                one.target = one.target.clone()
+                one.target, one.adjustments = one.target.clone(), tuple(each.copy() for each in one.adjustments)
             batch.comparisons, batch.tail, batch.loss, batch.reason = found, kept, seen, "" if found else _NO_PAIR
         return batch
 
     def let_go(self) -> None:
         self._layers.let_go()
         self._of_weights.clear()
+        self._adjustments.let_go()
 
     def _weight_in(self, tensor: Tensor) -> SeenTensor | None:
         return self._tensors.seen(tensor) if is_weight(tensor) else self._of_weights.get(tensor)
@@ -153,6 +157,7 @@ class StepGlimpse:
             found.options_at = self._record.criteria.get(criterion)
             found.is_filled_in = bool(self._filled.get(pair.target))
             found.predicted = comparisons.first_rows(pair.prediction) if len(self._comparisons) < _MAX_KEPT else None
+            found.adjustments = self._adjustments.of(pair.prediction)
             found.prediction = self._tail.begin_at(pair.prediction)
             found.call = self._tail.append(Op(0, name, _NO_STACK), call, result)
             self._comparisons.append(found)

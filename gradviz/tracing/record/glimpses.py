@@ -4,13 +4,14 @@ Unlike the other entries these hold tensors. They are small copies, and stay on 
 """
 
 from dataclasses import dataclass, field
+from types import EllipsisType
 from typing import Any, Literal, NamedTuple
 
 import torch
 from torch import Tensor
 
 from gradviz.tracing.readings import Norm, Reading
-from gradviz.tracing.record.calls import Call, Calls
+from gradviz.tracing.record.calls import Arguments, Call, Calls, mapped
 from gradviz.tracing.record.entries import CallStack, ModuleInfo, SeenTensor
 
 #: What a prediction holds: scores or log-probabilities of classes, probabilities of classes, the logit or the
@@ -26,6 +27,26 @@ class Input(NamedTuple):
     shape: tuple[int, ...]
     #: Its first rows, flat. Of long rows of floats, some columns and their sum.
     rows: Tensor
+
+
+class Adjustment(NamedTuple):
+    """A call that shifts, scales or masks an output by data. Among its arguments, `...` stands for the output."""
+
+    func: Any
+    arguments: Arguments
+
+    def of(self, output: Tensor) -> Tensor:
+        args, kwargs = mapped(EllipsisType, lambda _: output, self.arguments)
+        adjusted: Tensor = self.func(*args, **kwargs)
+        return adjusted
+
+    def copy(self) -> "Adjustment":
+        return Adjustment(self.func, mapped(Tensor, Tensor.clone, self.arguments))
+
+    @property
+    def nbytes(self) -> int:
+        args, kwargs = self.arguments
+        return sum(one.nbytes for one in (*args, *kwargs.values()) if isinstance(one, Tensor))
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -53,6 +74,8 @@ class Comparison:
     #: For numbers in use, the mean squared errors of the prediction and of the targets' mean.
     errors: Tensor | None = None
     prediction: SeenTensor | None = None
+    #: What made the prediction from the model's own output.
+    adjustments: tuple[Adjustment, ...] = ()
     call: Call | None = None
 
 
@@ -109,7 +132,8 @@ class Batch:
 
     @property
     def nbytes(self) -> int:
-        return (self.output.tail if self.output else self.tail).nbytes
+        adjustments = sum(each.nbytes for one in self.comparisons for each in one.adjustments)
+        return (self.output.tail if self.output else self.tail).nbytes + adjustments
 
 
 @dataclass(slots=True, eq=False, repr=False)

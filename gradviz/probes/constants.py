@@ -1,0 +1,148 @@
+"""For each prediction of a loss, the constant that a formula gives: the targets' mean, or the classes' shares."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from gradviz.probes.replay import Values, computed
+from gradviz.tracing.record.entries import SeenTensor
+from gradviz.tracing.record.glimpses import Batch, Comparison
+
+#: With fewer examples in a batch that never changes, their mean is no constant but the answer.
+_FEW_EXAMPLES = 4
+
+#: The comparisons that one constant serves, each with the half that its batch is in.
+Head = list[tuple[int, Batch, Comparison]]
+#: By the key of each head.
+Constants = dict[object, Tensor]
+
+
+def key_of(one: Comparison) -> object:
+    return one.stack, one.form, len(one.shape), None if one.axis is None else one.shape[one.axis]
+
+
+def heads_in(batches: Sequence[Batch]) -> dict[object, Head]:
+    heads: dict[object, Head] = {}
+    for at, batch in enumerate(batches):
+        for one in batch.comparisons:
+            heads.setdefault(key_of(one), []).append((at % 2, batch, one))
+    return heads
+
+
+def by_halves(heads: dict[object, Head], by_median: bool) -> list[Constants]:
+    return [
+        {
+            key: _constant([each for each in head if each[0] == half] or head, head, by_median)
+            for key, head in heads.items()
+        }
+        for half in (0, 1)
+    ]
+
+
+def filled(batch: Batch, constants: Constants) -> Values:
+    return {one.prediction: _adjusted(one, constants[key_of(one)]) for one in batch.comparisons if one.prediction}
+
+
+def loss_with(batch: Batch, given: Values) -> Tensor:
+    assert batch.loss is not None
+    return computed(batch.tail, batch.tail.calls, given)[batch.loss]
+
+
+def any_predictions(batch: Batch, value: float = 0.5) -> Values:
+    return {
+        one.prediction: torch.full(one.shape, value, device=one.target.device)
+        for one in batch.comparisons
+        if one.prediction
+    }
+
+
+def results_at(batch: Batch, value: float) -> Values:
+    """Each comparison's result as if it were this value."""
+    tail = batch.tail
+    made = ((one, tensor) for one in batch.comparisons if one.call for tensor in one.call.outputs if tensor)
+    return {tensor: torch.full(tail.shapes[tensor], value, device=one.target.device) for one, tensor in made}
+
+
+def wanted_of(one: Comparison) -> Tensor:
+    """The model's own output that would meet the target. Of numbers, NaN where it is masked out."""
+    target = widened(one.target)
+    if one.form != "numbers" or not one.adjustments:
+        return target
+    shift, with_one = (_adjusted(one, target.new_full((), value)) for value in (0, 1))
+    wanted = (target - shift) / (with_one - shift)
+    return wanted.where(wanted.isfinite(), math.nan)
+
+
+def widened(target: Tensor) -> Tensor:
+    return target if target.dtype is torch.float64 else target.float()
+
+
+def spread_of(numbers: Tensor) -> float:
+    return float((numbers - numbers.nanmedian()).abs().nanmean().nan_to_num()) or 1.0
+
+
+def without_its_minus(target: Tensor) -> Tensor:
+    """In `-y * log(p)`, the minus goes to the targets."""
+    return target if (target > 0).any() or not target.dtype.is_signed else -target
+
+
+def _adjusted(one: Comparison, constant: Tensor) -> Tensor:
+    value = constant.expand(one.shape).clone()
+    for adjustment in one.adjustments:
+        value = adjustment.of(value)
+    return value
+
+
+def _constant(half: Head, head: Head, by_median: bool) -> Tensor:
+    first = half[0][2]
+    if first.axis is not None:
+        counts = torch.stack([_counts(batch, one, first.axis) for _, batch, one in half]).sum(0)
+        shares = counts + min(0.5, 0.02 * float(counts.sum()) / len(counts)) + 1e-9
+        smoothing = first.call.arguments[1].get("label_smoothing", 0.0) if first.call else 0.0
+        shares = (1 - smoothing) * shares / shares.sum() + smoothing / len(shares)
+        shares = shares.reshape([-1 if axis == first.axis else 1 for axis in range(len(first.shape))])
+        return shares.log() if first.form == "scores" else shares
+    kept = _constant_shape([one.target for _, _, one in head])
+    rows = torch.cat([wanted_of(one).reshape(-1, *kept) for _, _, one in half])
+    if first.form == "numbers":
+        return (rows.nanmedian(0).values if by_median else rows.nanmean(0)).nan_to_num()
+    mean = without_its_minus(rows).mean(0).clamp(1e-6, 1 - 1e-6)
+    if first.form == "logit":
+        return mean.logit() + _argument(half[0][1], first, "pos_weight").log()
+    return mean.log() if first.form == "scores" else mean
+
+
+def _constant_shape(targets: list[Tensor]) -> tuple[int, ...]:
+    """That of one example's target, if all have the same."""
+    first = targets[0]
+    is_repeated = all(one.shape == first.shape and torch.equal(one, first) for one in targets[1:3])
+    if not first.dim() or (is_repeated and len(first) < _FEW_EXAMPLES):
+        return ()
+    return tuple(first.shape[1:]) if all(one.shape[1:] == first.shape[1:] for one in targets) else ()
+
+
+def _counts(batch: Batch, one: Comparison, axis: int) -> Tensor:
+    """How much each class counts in this batch, with the loss's own weights and any mask or weights that follow it."""
+    classes, target = one.shape[axis], one.target
+    if target.is_floating_point():
+        return target.movedim(axis, -1).reshape(-1, classes).float().sum(0) * _argument(batch, one, "weight")
+    labels = target.flatten().long()
+    counts = ((labels >= 0) & (labels < classes) & (labels != (-1 if one.ignored is None else one.ignored))).float()
+    result = one.call.outputs[0] if one.call else None
+    if result and math.prod(batch.tail.shapes[result]) == len(labels) > 1 and len(batch.comparisons) == 1:
+        results = {tensor: value.requires_grad_() for tensor, value in results_at(batch, 0.5).items()}
+        with torch.enable_grad():
+            loss = loss_with(
+                batch, any_predictions(batch) | {tensor: value.clone() for tensor, value in results.items()}
+            )
+            weights = counts * torch.autograd.grad(loss, results[result])[0].flatten().abs().nan_to_num()
+        counts = weights * weights.count_nonzero() / weights.sum().clamp(min=1e-30)
+    counts = counts.new_zeros(classes).index_add_(0, labels.clamp(0, classes - 1), counts)
+    return counts * _argument(batch, one, "weight")
+
+
+def _argument(batch: Batch, one: Comparison, name: str) -> Tensor:
+    given = one.call.arguments[1].get(name) if one.call else None
+    return batch.tail.constants[given].float() if isinstance(given, SeenTensor) else torch.tensor(1.0)

@@ -1,0 +1,64 @@
+"""Follow what the code adds to a model's output, or masks it with, before it is compared with a target.
+
+A constant has to go through the same, since it is no merit of the model's that a masked entry is right.
+"""
+
+from typing import Any
+
+from torch import Tensor
+
+from gradviz.tracing import catalog
+from gradviz.tracing.measure import is_plain, tensors_in
+from gradviz.tracing.record.calls import mapped
+from gradviz.tracing.record.glimpses import Adjustment
+from gradviz.tracing.weak import Marks
+
+_DIVISIONS = catalog.names("div div_")
+#: Each number of their result is a multiple of the output's, plus a shift.
+_AFFINE = catalog.ADDITIONS | _DIVISIONS | catalog.names("mul mul_ neg masked_fill masked_fill_ where")
+_MOST_IN_A_ROW = 8
+
+
+class Adjustments:
+    def __init__(self) -> None:
+        self._marks: Marks[tuple[Adjustment, ...]] = Marks()
+        #: What has no graph but follows from the model, as a mask of its own choices does. It gives the output away.
+        self._decided: Marks[bool] = Marks()
+
+    def see(self, name: str, call: tuple[Any, Any, Any], given: list[Tensor], result: Any, first: Tensor) -> None:
+        """`first` is the first tensor of the result."""
+        if first.requires_grad and name in _AFFINE and (found := self._with(name, call, given, first)):
+            self._marks.mark(first, found)
+        elif catalog.writes_first_argument(name):
+            self._marks.unmark(first)
+        if first.requires_grad or name in catalog.READS_A_SHAPE:
+            return
+        if any(one.requires_grad or self._decided.get(one) for one in given):
+            for tensor in tensors_in((result,)):
+                self._decided.mark(tensor, True)
+
+    def of(self, prediction: Tensor) -> tuple[Adjustment, ...]:
+        return self._marks.get(prediction) or ()
+
+    def let_go(self) -> None:
+        self._marks.clear()
+        self._decided.clear()
+
+    def _with(
+        self, name: str, call: tuple[Any, Any, Any], given: list[Tensor], result: Tensor
+    ) -> tuple[Adjustment, ...]:
+        data = [one for one in given if not one.requires_grad]
+        if len(data) != len(given) - 1 or any(map(self._decided.get, data)):
+            return ()
+        output = next(one for one in given if one.requires_grad)
+        before = self.of(output)
+        # What one number makes of a constant is another constant.
+        if not (before or any(one.numel() > 1 for one in data)) or len(before) == _MOST_IN_A_ROW:
+            return ()
+        if not all(map(is_plain, given)) or output.shape != result.shape or result.is_complex():
+            return ()
+        if name in _DIVISIONS and output is not given[0]:
+            return ()
+        func, args, kwargs = call
+        arguments = mapped(Tensor, lambda one: ... if one is output else one.detach(), (args, kwargs))
+        return (*before, Adjustment(func, arguments))

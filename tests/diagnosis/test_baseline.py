@@ -1,0 +1,119 @@
+"""The baseline of a loss that weights, masks or shifts its errors, against a constant that plain autograd fits."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+from snippets import colour
+from torch import nn
+
+import gradviz
+
+SIZE = 1024
+random = torch.Generator().manual_seed(0)
+X, NOISE = torch.randn(2, SIZE, 3, generator=random)
+Y = X @ torch.tensor([[1.0], [2], [3]])
+OFFSET, POSITIVE, YES = 2 * X[:, :1] + 3, (Y / 4).exp(), (Y > 1).float()
+WEIGHTS = torch.rand(SIZE, 1, generator=random) * (1 + 4 * YES)
+LABELS = (X[:, 0] > 0.5).long() + (X[:, 1] > 0).long()
+ONE_HOT, OF_CLASSES = F.one_hot(LABELS, 3).float(), torch.tensor([1.0, 0.1, 10])
+
+
+def each_class_loss(z, labels=LABELS):
+    return F.cross_entropy(z, labels, reduction="none")
+
+
+def each_binary_loss(p):
+    return F.binary_cross_entropy_with_logits(p, YES, reduction="none")
+
+
+OF_ONE_OUTPUT = {
+    "shifted after": lambda p: (p - Y - 4).square().mean(),
+    "shifted far": lambda p: (10 * p - Y - 100).square().mean(),
+    "shifted and absolute": lambda p: (Y - p + 4).abs().mean(),
+    "scaled and shifted": lambda p: ((p - Y) * 3 - 5).square().mean(),
+    "two subtractions": lambda p: (p - Y - OFFSET).square().mean(),
+    "subtracted first": lambda p: F.mse_loss(OFFSET - p, Y),
+    "residual": lambda p: F.mse_loss(OFFSET + p, Y),
+    "residual in place": lambda p: F.l1_loss(p.add_(OFFSET), Y),
+    "quantile": lambda p: torch.maximum(0.9 * (error := Y - p), -0.1 * error).mean(),
+    "one-sided": lambda p: (10 * (Y - p).relu() + (p - Y).relu()).mean(),
+    "weighted": lambda p: (WEIGHTS * (p - Y) ** 2).mean(),
+    "weighted by argument": lambda p: F.mse_loss(p, Y, weight=WEIGHTS),
+    "weighted before": lambda p: F.mse_loss(p * WEIGHTS, Y * WEIGHTS),
+    "masked": lambda p: (YES * F.l1_loss(p, Y, reduction="none")).sum() / YES.sum(),
+    "masked before": lambda p: F.mse_loss(p * YES, Y * YES),
+    "filled before": lambda p: F.mse_loss(p.masked_fill(YES == 0, 0), Y * YES),
+    "target where masked": lambda p: F.mse_loss(torch.where(YES > 0, p, Y), Y),
+    "indexed after": lambda p: (p - Y)[YES > 0].square().mean(),
+    "relative": lambda p: ((p - POSITIVE).abs() / POSITIVE).mean(),
+    "logits weighted": lambda p: F.binary_cross_entropy_with_logits(p, YES, weight=1 + 9 * YES),
+    "logits masked": lambda p: (each_binary_loss(p) * (Y > 0)).sum() / (Y > 0).sum(),
+    "probabilities weighted": lambda p: F.binary_cross_entropy(p.sigmoid(), YES, weight=1 + 9 * YES),
+    "probabilities masked before": lambda p: F.binary_cross_entropy(p.sigmoid() * (Y > 0), YES),
+    "binary by hand weighted": lambda p: -(10 * (YES * F.logsigmoid(p)) + (1 - YES) * F.logsigmoid(-p)).mean(),
+}
+OF_THREE_OUTPUTS = {
+    "classes weighted after": lambda z: (each_class_loss(z) * OF_CLASSES[LABELS]).mean(),
+    "soft and weighted": lambda z: F.cross_entropy(z, ONE_HOT, weight=OF_CLASSES),
+    "soft and masked": lambda z: (each_class_loss(z, ONE_HOT) * (LABELS > 0)).mean(),
+    "one-hot weighted": lambda z: -(ONE_HOT * z.log_softmax(1) * OF_CLASSES).sum(1).mean(),
+    "focal weighted": lambda z: (OF_CLASSES[LABELS] * (1 - (-(ce := each_class_loss(z))).exp()) ** 2 * ce).mean(),
+    "classes ruled out": lambda z: F.cross_entropy(z.masked_fill(ONE_HOT.roll(1, 1).bool(), -torch.inf), LABELS),
+}
+LOSSES = OF_ONE_OUTPUT | OF_THREE_OUTPUTS
+
+
+def trained(outputs, inputs, loss):
+    torch.manual_seed(1)
+    model = nn.Linear(3, outputs)
+    optimizer = torch.optim.Adam(model.parameters(), 0.3)
+    with gradviz.watch() as run:
+        for _ in range(100):
+            optimizer.zero_grad()
+            loss(model(inputs)).backward()
+            optimizer.step()
+    return run
+
+
+def learns(run):
+    return next(row.status for row in run.diagnose().checks if row.name == "it learns")
+
+
+@pytest.mark.parametrize("name", LOSSES)
+def test_only_a_model_that_uses_its_input_beats_the_baseline(name):
+    loss, outputs = LOSSES[name], 1 if name in OF_ONE_OUTPUT else 3
+    constant = torch.zeros(outputs, requires_grad=True)
+    optimizer = torch.optim.Adam([constant], 0.3)
+    for step in range(200):
+        optimizer.param_groups[0]["lr"] = 0.3 * (1 - step / 200)
+        optimizer.zero_grad()
+        (best := loss(constant.expand(SIZE, outputs).clone())).backward()
+        optimizer.step()
+    blind = trained(outputs, NOISE, loss)
+    assert blind.history().baselines == {"loss": pytest.approx(best.item(), rel=0.02)}
+    assert colour(blind.diagnose()) != "green"
+    assert learns(trained(outputs, X, loss)) == "passed"
+
+
+@pytest.mark.parametrize(
+    "own", [lambda p: p * (p > 0), lambda p: p + (p.clamp(min=0) - p).detach()], ids=["mask", "straight through"]
+)
+def test_a_constant_is_not_given_what_the_model_decided(own):
+    run = trained(1, X, lambda p: F.mse_loss(own(p), Y.relu()))
+    assert run.history().baselines == {"loss": pytest.approx(Y.relu().var(correction=0).item(), rel=1e-3)}
+
+
+def test_a_loss_that_a_constant_can_lower_without_end_is_not_judged():
+    def loss(z):
+        kept = each_class_loss(z[:, :3])
+        return (kept - 0.01 * each_class_loss(z[:, 3:], LABELS.roll(1))).mean()
+
+    assert learns(trained(6, X, loss)) == "skipped"
+
+
+def test_the_mask_is_the_one_of_its_time():
+    mask = YES.clone()
+    run = trained(1, NOISE, lambda p: F.mse_loss(p * mask, Y * mask))
+    mask.fill_(1)
+    expected = Y[YES > 0].var(correction=0) * YES.mean()
+    assert run.history().baselines == {"loss": pytest.approx(expected.item(), rel=1e-3)}
