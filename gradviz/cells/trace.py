@@ -14,6 +14,7 @@ from gradviz.data.finding import DIVERGENCE, OF_LEARNING
 from gradviz.diagnosis import limits
 from gradviz.diagnosis.result import Diagnosis
 from gradviz.diagnosis.rules.errors import table as errors
+from gradviz.diagnosis.rules.learning.learns import LEARNS
 from gradviz.diagnosis.trace import Trace, Wrt
 from gradviz.tracing import carry_over, internals
 from gradviz.tracing.patches import recording
@@ -202,10 +203,10 @@ class CellTrace(Trace):
         return diagnosis if is_of_the_use or diagnosis.verdict.alarming else None
 
     def _after_derivatives(self) -> Diagnosis | None:
-        """A loop of `autograd.grad` seldom trains, so it is only spoken of if its loss blows up."""
+        """A loop of `autograd.grad` seldom trains, so it is only spoken of if its loss blows up or creeps."""
         diagnosis = self._answer(None)
         faulty = diagnosis.verdict.faulty_checks
-        return diagnosis if DIVERGENCE in faulty or not faulty else None
+        return diagnosis if DIVERGENCE in faulty or LEARNS in faulty or not faulty else None
 
     def _after_steps_alone(self) -> Diagnosis | None:
         """A loop has lost its backward. If it runs no model either, it only draws a schedule."""

@@ -121,6 +121,8 @@ BEATS_A_CONSTANT = 0.95
 HARDLY_BEATS = 0.7
 #: Chance may hide a gain of up to this share of that loss before a run is too noisy to judge.
 NOISE = 0.2
+#: A loss keeps its pace if its slowest quarter falls at this share of its fastest's speed.
+KEEPS_ITS_PACE = 0.8
 #: A loss has climbed back if it has lost this share of its fall.
 CLIMBED_BACK = 0.25
 #: If the best constant's loss changes by this factor, the task has changed, and the loss may rise with it.

@@ -1,6 +1,7 @@
 """Loops that take no step: they make their weights anew, or take their gradients from `autograd.grad`."""
 
 import math
+import re
 
 import pytest
 import torch
@@ -42,6 +43,32 @@ def test_a_loss_that_blows_up_is_not_green(way, update, rate, steps, verdict):
     assert "is not trained" not in str(diagnosis)
 
 
+def fitted(way, update, rate, floor=0.0):
+    weight = torch.zeros(3, requires_grad=True)
+    with way() as run:
+        for _ in range(60):
+            loss = (weight - torch.arange(3.0)).square().sum() + floor
+            weight = update(weight, loss, rate)
+    return run.diagnose(), loss.item()
+
+
+@pytest.mark.parametrize("update", [made_anew, in_place, functional])
+@pytest.mark.parametrize("rate", [1e-7, 1e-4])
+def test_a_loss_that_creeps_is_told_a_rate_that_learns(way, update, rate):
+    diagnosis, loss = fitted(way, update, rate)
+    assert loss > 4.8 and colour(diagnosis) == "amber", diagnosis
+    factor = int(re.search(r"Try\s+([\d,]+)\s+times", str(diagnosis))[1].replace(",", ""))
+    diagnosis, loss = fitted(way, update, rate * factor)
+    assert loss < 1 and colour(diagnosis) == "green", diagnosis
+
+
+@pytest.mark.parametrize("update", [made_anew, in_place])
+def test_a_loss_that_settles_on_a_high_floor_is_green_and_has_one_weight(way, update):
+    diagnosis, loss = fitted(way, update, 0.02, floor=1000)
+    assert loss < 1000.1 and colour(diagnosis) == "green", diagnosis
+    assert str(diagnosis).startswith("The gradient reaches weight in 60") and "Note" not in str(diagnosis)
+
+
 def test_a_table_of_derivatives_may_grow(way):
     with way() as run:
         for point in range(40):
@@ -60,6 +87,7 @@ def test_a_loss_that_turns_nan_without_growing_is_not_green(way):
     assert loss.isnan()
     diagnosis = run.diagnose()
     if way is gradviz.trace:
-        assert diagnosis.findings[0].kind == "non-finite" and "sqrt()" in diagnosis.findings[0].headline
+        (finding,) = diagnosis.findings
+        assert finding.kind == "non-finite" and "sqrt()" in finding.headline
     else:  # that update is not recorded
         assert colour(diagnosis) == "amber" and "ends NaN or infinite" in str(diagnosis), diagnosis

@@ -310,6 +310,11 @@ def test_an_attack_on_many_images_is_green(watched):
     assert is_green(watched.why()) and "Note" not in str(watched.why())
 
 
+def test_a_functions_own_model_is_not_taken_for_an_earlier_one(book):
+    book.quietly(BUILD, "def fit():\n    encoder = nn.Linear(4, 8)\n    head(encoder(x).detach()).sum().backward()")
+    assert book.run("%%gradviz\nfit()").finding.headline.startswith("the other encoder.weight")
+
+
 def test_features_of_a_model_that_was_built_again(book):
     book.quietly(BUILD, "features = encoder(x).detach()", "encoder = nn.Linear(4, 8)")
     assert "made from the earlier encoder" in str(book.run("%%gradviz\nhead(features).sum().backward()").diagnoses[0])

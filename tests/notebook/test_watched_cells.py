@@ -468,4 +468,7 @@ def fit(rate):
         assert is_green(watched.why())
     (uphill,) = watched.run("fit(-0.1)").diagnoses
     assert "grows without end" in str(uphill)
+    (creeping,) = watched.run("fit(1e-5)").diagnoses
+    assert "Try 1,000 times" in str(creeping)
+    watched.quietly("fit(1e-2)")
     watched.quietly(BUILD, loop("encoder(x)"))

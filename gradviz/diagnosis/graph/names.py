@@ -104,9 +104,9 @@ def _rename_models(recorder: Recorder, variables: Mapping[str, Any]) -> None:
     present = {info.model: name for name, info in reversed(infos) if not info.path}
     for model in (*recorder.record.models, *present):
         if model in present:
-            model.label = present[model]
+            model.label, model.was_global = present[model], True
         elif model.label in modules:
-            model.label = f"the earlier {model.label}"
+            model.label = f"the {'earlier' if model.was_global else 'other'} {model.label}"
 
 
 def _is_trainable_leaf(tensor: Tensor) -> bool:

@@ -7,6 +7,7 @@ from gradviz.data.finding import Remark
 from gradviz.diagnosis.graph.dataflow import skips_bad_steps
 from gradviz.diagnosis.graph.evidence import Evidence
 from gradviz.diagnosis.graph.question import Question
+from gradviz.diagnosis.graph.routes import is_from_a_gradient
 from gradviz.diagnosis.report.earlier_cells import possibly_cut_earlier
 from gradviz.diagnosis.rules.gradients.arrive import is_reached
 from gradviz.diagnosis.rules.gradients.keep_arriving import counts_of
@@ -33,11 +34,19 @@ def coverage_of(evidence: Evidence, questions: Sequence[Question]) -> Coverage:
         for q in questions
         if is_reached(evidence, q) or (q.whole_run and skips_bad_steps(evidence.run.of(q.value.tensor)))
     )
-    reached = tuple({q.value.tensor: q.value for q in fine}.values())
+    reached = _without_their_updates(tuple({q.value.tensor: q.value for q in fine}.values()))
     idle, unchecked = possibly_cut_earlier(evidence)
     doubts = (*idle, *evidence.doubts, *_endings(evidence, bool(reached)), *_own_fault(evidence.record))
     notes = (*evidence.notes, *_cleared_reads(questions), *_intermittent(evidence, reached), *_deep(evidence))
     return Coverage(reached, _duration(evidence, reached), unchecked, doubts, notes)
+
+
+def _without_their_updates(reached: tuple[Value, ...]) -> tuple[Value, ...]:
+    """A weight that each update makes anew counts once."""
+    updates = {
+        value.op.stack.line for value in reached if value.leaf and not value.op.writes and is_from_a_gradient(value)
+    }
+    return tuple(value for value in reached if value.op.stack.line not in updates) or reached
 
 
 def record_notes(record: Record) -> list[Remark]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from gradviz.data.finding import Remark
 from gradviz.diagnosis.graph.pass_graph import PassGraph
+from gradviz.diagnosis.graph.routes import is_from_a_gradient
 from gradviz.diagnosis.wording import location_of, op_name
 from gradviz.tracing import catalog
 from gradviz.tracing.record.entries import Op, Value
@@ -34,6 +35,7 @@ def side_cuts(
     """Those beside the `drawn` ops of the last of `graphs`."""
     ops = [op for op in run.ops() if op.outputs and op.inputs and op not in blamed and not op.grad_off]
     copies = [op for op in ops if op.cut in ("detach", "rewrap") and op.stack.by_user and not op.inputs[0].leaf]
+    copies = [op for op in copies if not is_from_a_gradient(op.inputs[0])]  # an update is meant to end the graph
     # A line whose copy feeds a loss in any step is not harmless in the last step either.
     feeding = {op.stack.line for op in copies if any(op.outputs[0] in graph.routes.cost for graph in graphs)}
     transposes = (op for op in ops if op.name in catalog.LAYOUT_WRITES and op in drawn)

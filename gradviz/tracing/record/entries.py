@@ -30,6 +30,8 @@ class Model:
     label: str
     has_parameters: bool
     called: bool = False
+    #: Whether a notebook's variable ever held it, and not only a function's.
+    was_global: bool = False
 
 
 @dataclass(slots=True, eq=False, repr=False)

@@ -52,6 +52,8 @@ def non_finite_at(op: Op, graph: PassGraph) -> Cause:
     is_an_update = source is not None and source.op.index <= graph.step_start and is_from_a_gradient(source)
     if (is_an_update or (source and source.op.grad_off)) and (unseen := spoiled_meanwhile(graph)):
         return unseen
+    if source and source.health is State.NAN and source.op.forgotten and source.leaf and source.requires_grad:
+        return _spoiled_weight(op).replacing(yields=True)  # made anew by an earlier step
     if source and source.health is State.NAN and not source.from_trainable and source.op.name not in _ARITHMETIC:
         return _bad_data(op, source, graph)
     if source and (source.health is State.NAN or source.op is op or _is_computed(source)):

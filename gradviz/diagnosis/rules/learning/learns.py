@@ -18,7 +18,7 @@ _ONE_BATCH = (
     "or train for longer. If it does not, the model or the loss is at fault."
 )
 _HARDER = (
-    " That is expected if the task gets harder, as in a curriculum. To tell, measure the loss on one fixed batch as "
+    " A loss also climbs if the task gets harder, as in a curriculum. To tell, measure the loss on one fixed batch as "
     "the run goes on. If that climbs too, try a tenth of the rate."
 )
 

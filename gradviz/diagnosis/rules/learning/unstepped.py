@@ -1,5 +1,6 @@
 """Check the loss of code whose updates are no steps: it makes its weights anew, or never fills `.grad`."""
 
+import itertools
 import math
 from collections.abc import Iterator
 
@@ -9,6 +10,8 @@ from gradviz.diagnosis.cause import Cause, amber
 from gradviz.diagnosis.graph.training import Training
 from gradviz.diagnosis.rule import rule, whole_run
 from gradviz.diagnosis.rules.learning.divergence import is_aftermath
+from gradviz.diagnosis.rules.learning.learns import LEARNS
+from gradviz.diagnosis.wording import percent
 from gradviz.tracing.record.entries import CallStack
 from gradviz.tracing.record.upstream import upstream
 
@@ -45,6 +48,25 @@ def loss_stays_in_range_without_steps(training: Training) -> Iterator[Cause]:
         else:
             text = f"{seen}, and ends NaN or infinite. Try a tenth of the rate, and run it under gradviz.trace()."
             yield amber("non-finite", stack, "ends with a loss that is not finite", text, yields=True)
+
+
+@rule(LEARNS, "", rank=191, kinds=["bad-rate"], needs=[_passes_without_a_step])
+def updates_get_somewhere_without_steps(training: Training) -> Iterator[Cause]:
+    """A loss that nears its minimum slows down. One that keeps its pace, and has hardly fallen, has only set out."""
+    for stack, series in training.run.unstepped.values():
+        passes, losses = list(series.points), list(series.points.values())
+        if len(losses) < limits.LONG_ENOUGH or not 0 < limits.BEATS_A_CONSTANT * losses[0] < losses[-1] < losses[0]:
+            continue
+        ends = [round(quarter / 4 * (len(losses) - 1)) for quarter in range(5)]
+        paces = [(losses[a] - losses[b]) / (passes[b] - passes[a]) for a, b in itertools.pairwise(ends)]
+        if min(paces) >= limits.KEEPS_ITS_PACE * max(paces) and _follows_its_gradients(stack, training):
+            fall = 1 - losses[-1] / losses[0]
+            text = (
+                f"The loss falls from {losses[0]:.3g} by only {percent(fall)}, and as fast at the end as at the start. "
+                f"So the updates point the right way, and are tiny. Try {10 ** math.ceil(-math.log10(fall)):,} times "
+                "the learning rate."
+            )
+            yield amber("bad-rate", stack, "hardly learns", text, yields=True)
 
 
 def _follows_its_gradients(stack: CallStack, training: Training) -> bool:
