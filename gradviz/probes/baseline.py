@@ -108,7 +108,7 @@ def _has_none(batch: Batch) -> str:
     factors = [one for seen, one in tail.constants.items() if seen in after and one.is_floating_point()]
     on_classes = any(one.form != "numbers" for one in batch.comparisons)
     for factor in (one for one in factors if one.numel() > 1):
-        if (factor < 0).any() or (on_classes and takes_many_values(factor)):
+        if (factor < 0).any() or (on_classes and takes_many_values(factor) and not _goes_by_class(factor, batch)):
             return "Its examples are weighted one by one, as by a policy's rewards."
     products = [without_its_minus(one.target) for one in batch.comparisons if one.call and one.call.op.name == "mul"]
     for target in products:
@@ -118,6 +118,19 @@ def _has_none(batch: Batch) -> str:
         if not any(((torch.as_tensor(total) - 1).abs() < 0.02).all() for total in totals):
             return "Its log-probabilities are weighted one by one, as by a policy's rewards."
     return ""
+
+
+def _goes_by_class(factor: Tensor, batch: Batch) -> bool:
+    """Whether it has one weight for each class, or for each example that of its class."""
+    one = next(one for one in batch.comparisons if one.form != "numbers")
+    if len(one.shape) < 2:
+        return False
+    axis = -1 if one.axis is None else one.axis
+    labels = (widened(one.target).abs().argmax(axis) if one.target.shape == one.shape else one.target).flatten()
+    if factor.numel() != len(labels):
+        return factor.shape == (one.shape[axis],)
+    pairs = set(zip(labels.tolist(), factor.flatten().tolist(), strict=True))
+    return len(pairs) == len(labels.unique()) < 0.75 * len(labels)
 
 
 def _varies(head: Head) -> bool:

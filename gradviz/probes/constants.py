@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from gradviz.probes.replay import Values, computed
+from gradviz.probes.replay import ReplayError, Values, computed, gradient_from
 from gradviz.tracing.record.entries import SeenTensor
 from gradviz.tracing.record.glimpses import Batch, Comparison
 
@@ -73,6 +73,18 @@ def wanted_of(one: Comparison) -> Tensor:
     shift, with_one = (_adjusted(one, target.new_full((), value)) for value in (0, 1))
     wanted = (target - shift) / (with_one - shift)
     return wanted.where(wanted.isfinite(), math.nan)
+
+
+def counted_targets(batch: Batch, one: Comparison) -> Tensor:
+    """Without those that a mask leaves out, which may hold any filler."""
+    assert batch.loss and one.prediction
+    try:
+        slope = gradient_from(
+            batch.tail, batch.tail.calls, batch.loss, one.prediction, widened(one.target) * 0.9 + 0.37
+        )
+    except ReplayError:
+        return one.target
+    return one.target[(slope != 0) & ~wanted_of(one).isnan()]
 
 
 def widened(target: Tensor) -> Tensor:

@@ -117,3 +117,30 @@ def test_the_mask_is_the_one_of_its_time():
     mask.fill_(1)
     expected = Y[YES > 0].var(correction=0) * YES.mean()
     assert run.history().baselines == {"loss": pytest.approx(expected.item(), rel=1e-3)}
+
+
+@pytest.mark.parametrize("spelling", ["by example", "by column"])
+def test_the_weights_of_many_classes_are_no_rewards(spelling):
+    labels, weights = (X[:, 0] * 2 + 3).clamp(0, 5).long(), torch.arange(1.0, 7) ** 2
+    losses = {
+        "by example": lambda z: (each_class_loss(z, labels) * weights[labels]).mean(),
+        "by column": lambda z: -(F.one_hot(labels) * z.log_softmax(1) * weights).sum(1).mean(),
+    }
+    mass = labels.bincount() * weights / SIZE
+    run = trained(6, NOISE, losses[spelling])
+    assert run.history().baselines == {
+        "loss": pytest.approx(-(mass * (mass / mass.sum()).log()).sum().item(), rel=0.01)
+    }
+    assert colour(run.diagnose()) == "amber"
+
+
+@pytest.mark.parametrize(
+    "loss",
+    [
+        lambda p: ((p - Y.where(YES > 0, -999)).square() * YES).mean(),
+        lambda p: (1e4 * p + 1e5 - (1e4 * Y + 1e5)).square().mean(),
+    ],
+    ids=["a filler that is masked", "outputs that are scaled up"],
+)
+def test_large_targets_are_not_blamed_if_the_model_need_not_reach_them(loss):
+    assert colour(diagnosis := trained(1, NOISE, loss).diagnose()) == "amber", diagnosis

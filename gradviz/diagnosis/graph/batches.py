@@ -75,7 +75,7 @@ def right_in_training(run: Run) -> float:
 
 
 def numbers_of(given: Input) -> Array:
-    numbers = on_host(given.rows).astype(float)
+    numbers = on_host(given.scattered_rows).astype(float)
     return numbers[numpy.isfinite(numbers)]
 
 

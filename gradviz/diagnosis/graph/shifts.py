@@ -52,8 +52,11 @@ class Shift:
         """Whether each feature's mean has moved, as when channels are swapped."""
         if len({one.shape[1:] for one in (*self.given, *self.trained)}) > 1:
             return False
-        batches = [on_host(one.rows) for one in self.trained]
-        given, usual = numpy.concatenate([on_host(one.rows) for one in self.given]), numpy.concatenate(batches)
+        batches = [on_host(one.scattered_rows) for one in self.trained]
+        given, usual = (
+            numpy.concatenate([on_host(one.scattered_rows) for one in self.given]),
+            numpy.concatenate(batches),
+        )
         if min(len(given), len(usual)) < 2 * limits.MANY_EXAMPLES:
             return False
         mean, variance = usual.mean(0, float), usual.var(0, float).mean()

@@ -70,12 +70,18 @@ def is_a_layer(name: str) -> bool:
 def input_of(weight: SeenTensor, data: Tensor, stack: CallStack) -> Input | None:
     if not is_plain(data) or not data.numel() or data.is_complex() or not data.dim():
         return None
-    rows = data.detach()[:_ROWS].reshape(min(len(data), _ROWS), -1)
+    rows = _first_rows(data := data.detach())
+    from_all_over = _first_rows(data[:: len(data) // _ROWS | 1]) if len(data) >= 2 * _ROWS else rows
+    return Input(weight, stack, tuple(data.shape), rows, from_all_over)
+
+
+def _first_rows(data: Tensor) -> Tensor:
+    rows = data[:_ROWS].reshape(min(len(data), _ROWS), -1)
     if not rows.is_floating_point():
         rows = rows[: max(_MAX_IDS // rows.shape[1], 1)]
     elif rows.shape[1] > _COLUMNS:
         rows = torch.cat([rows[:, :: rows.shape[1] // _COLUMNS | 1], rows.mean(1, keepdim=True)], 1)
-    return Input(weight, stack, tuple(data.shape), rows.clone())
+    return rows.clone()
 
 
 class Layers:

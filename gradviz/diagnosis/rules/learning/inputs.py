@@ -12,6 +12,7 @@ from gradviz.diagnosis.graph.outcome import Outcome
 from gradviz.diagnosis.graph.training import Training
 from gradviz.diagnosis.rule import a_loss, needs_steps, rule
 from gradviz.diagnosis.rules.learning.learns import LEARNS, a_judged_loss, explanation, failures
+from gradviz.probes.constants import counted_targets
 from gradviz.probes.supervision import on_host
 from gradviz.tracing.record.glimpses import Batch
 
@@ -78,7 +79,7 @@ def data_is_of_size_one(training: Training) -> Iterator[Cause]:
 def _scale_of_inputs(outcome: Outcome) -> Cause | None:
     for given in (one for one in outcome.batches[-1].inputs[:1] if one.rows.is_floating_point()):
         numbers = numbers_of(given)
-        size = float(numpy.sqrt(numpy.mean(numbers**2))) if numbers.size else 1.0
+        size = _size_of(numbers)
         if size > limits.HUGE_INPUTS or 0 < size < limits.TINY_INPUTS:
             why = f"The inputs range from {numbers.min():.3g} to {numbers.max():.3g}, and layers start out for about 1."
             fix = "standardise each feature, as in `(x - x.mean(0)) / x.std(0)`, and do the same in use."
@@ -88,13 +89,20 @@ def _scale_of_inputs(outcome: Outcome) -> Cause | None:
 
 
 def _scale_of_targets(outcome: Outcome) -> Cause | None:
-    for one in (one for one in outcome.batches[0].comparisons if one.form == "numbers"):
-        targets = on_host(one.target).astype(float)
-        if numpy.sqrt(numpy.mean(targets**2)) > limits.HUGE_TARGETS:
+    batch = outcome.batches[0]
+    for one in batch.comparisons:
+        if one.form != "numbers" or one.predicted is None:
+            continue
+        targets, outputs = (on_host(each).astype(float) for each in (counted_targets(batch, one), one.predicted))
+        if _size_of(targets) > max(limits.HUGE_TARGETS, 2 * _size_of(outputs)):  # else the code scales them up
             why = f"The targets range from {targets.min():.3g} to {targets.max():.3g}, and outputs start out near 0."
             fix = "train on `(y - y.mean()) / y.std()`, and scale the predictions back."
             return Cause("bad-labels", one.stack, "its targets are too large", why, fix)
     return None
+
+
+def _size_of(numbers: Array) -> float:
+    return float(numpy.sqrt(numpy.mean(numbers**2))) if numbers.size else 1.0
 
 
 def _follows_from_the_scale(cause: Cause) -> bool:

@@ -89,7 +89,8 @@ def labels_in_use_were_taught(training: Training) -> Iterator[Cause]:
 
 @rule(LEARNS, "", rank=177, kinds=["bad-labels"], needs=[a_judged_loss])
 def no_class_swamps(training: Training) -> Iterator[Cause]:
-    for outcome in (one for one in failures(training) if one.failure == "one answer"):
+    """Far above the constant's loss, the model has not even learned which class is common."""
+    for outcome in (one for one in failures(training) if one.failure == "one answer" and one.share < limits.WELL_ABOVE):
         head = [one for _, one in heads_of(outcome.batches)[0]]
         labels = pooled(head)
         if labels and (found := commonest(labels.given))[1] >= limits.SWAMPS:
