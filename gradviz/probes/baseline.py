@@ -19,6 +19,7 @@ from gradviz.probes.constants import (
     loss_with,
     results_at,
     spread_of,
+    wanted_output_varies,
     widened,
     without_its_minus,
 )
@@ -134,6 +135,8 @@ def _goes_by_class(factor: Tensor, batch: Batch) -> bool:
 
 
 def _varies(head: Head) -> bool:
+    if all(one.form == "numbers" and one.adjustments for _, _, one in head):
+        return any(not one.is_filled_in and wanted_output_varies(one) for _, _, one in head)
     first = head[0][2].target.flatten()[0]
     return any(not one.is_filled_in and bool((one.target != first).any()) for _, _, one in head)
 

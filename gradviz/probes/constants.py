@@ -12,6 +12,7 @@ from gradviz.tracing.record.glimpses import Batch, Comparison
 
 #: With fewer examples in a batch that never changes, their mean is no constant but the answer.
 _FEW_EXAMPLES = 4
+_ROUNDING = 1e-5
 
 #: The comparisons that one constant serves, each with the half that its batch is in.
 Head = list[tuple[int, Batch, Comparison]]
@@ -73,6 +74,14 @@ def wanted_of(one: Comparison) -> Tensor:
     shift, with_one = (_adjusted(one, target.new_full((), value)) for value in (0, 1))
     wanted = (target - shift) / (with_one - shift)
     return wanted.where(wanted.isfinite(), math.nan)
+
+
+def wanted_output_varies(one: Comparison) -> bool:
+    """By more than rounding, which is all that is left for `x + net(x)` to learn if its target is `x`."""
+    wanted = wanted_of(one)
+    usual = wanted.nanmedian(0).values if wanted.dim() and len(wanted) >= _FEW_EXAMPLES else wanted.nanmedian()
+    errors = (_adjusted(one, usual.nan_to_num()) - one.target).where(~wanted.isnan(), 0).abs()
+    return bool(errors.max() > _ROUNDING * widened(one.target).nan_to_num().abs().max())
 
 
 def counted_targets(batch: Batch, one: Comparison) -> Tensor:

@@ -144,3 +144,21 @@ def test_the_weights_of_many_classes_are_no_rewards(spelling):
 )
 def test_large_targets_are_not_blamed_if_the_model_need_not_reach_them(loss):
     assert colour(diagnosis := trained(1, NOISE, loss).diagnose()) == "amber", diagnosis
+
+
+@pytest.mark.parametrize("target", [X * 3 / 3, X + torch.tensor([0.1, 0.7, 1.3])], ids=["identity", "shift"])
+def test_a_residual_that_is_meant_to_be_constant_is_not_judged(target):
+    assert learns(trained(3, X, lambda z: F.mse_loss(X + z, target))) == "skipped"
+
+
+@pytest.mark.parametrize("size", [(), (3,)])
+def test_an_offset_that_is_fitted_alone_is_no_constant_prediction(size):
+    offset, target = torch.zeros(size, requires_grad=True), X + 2 + 0.1 * NOISE
+    with gradviz.watch() as run:
+        for _ in range(60):
+            F.mse_loss(X + (2 * offset).expand_as(X), target).backward()
+            with torch.no_grad():
+                offset -= 0.02 * offset.grad
+                offset.grad = None
+    assert run.history().baselines == {"loss": pytest.approx(target.var(0, correction=0).mean().item(), rel=1e-3)}
+    assert learns(run) == "passed"

@@ -5,12 +5,14 @@ A constant has to go through the same, since it is no merit of the model's that 
 
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from gradviz.tracing import catalog
 from gradviz.tracing.measure import is_plain, tensors_in
 from gradviz.tracing.record.calls import mapped
 from gradviz.tracing.record.glimpses import Adjustment
+from gradviz.tracing.tape import is_weight
 from gradviz.tracing.weak import Marks
 
 _DIVISIONS = catalog.names("div div_")
@@ -24,25 +26,34 @@ class Adjustments:
         self._marks: Marks[tuple[Adjustment, ...]] = Marks()
         #: What has no graph but follows from the model, as a mask of its own choices does. It gives the output away.
         self._decided: Marks[bool] = Marks()
+        #: What is made of weights alone. An offset that is learned is a constant on purpose.
+        self._of_weights: Marks[bool] = Marks()
 
     def see(self, name: str, call: tuple[Any, Any, Any], given: list[Tensor], result: Any, first: Tensor) -> None:
         """`first` is the first tensor of the result."""
-        if first.requires_grad and name in _AFFINE and (found := self._with(name, call, given, first)):
-            self._marks.mark(first, found)
+        if name in _AFFINE and first.requires_grad and torch.is_grad_enabled():
+            self._marks.mark(first, self._with(name, call, given, first))
         elif catalog.writes_first_argument(name):
             self._marks.unmark(first)
-        if first.requires_grad or name in catalog.READS_A_SHAPE:
-            return
-        if any(one.requires_grad or self._decided.get(one) for one in given):
+        if name in catalog.READS_A_SHAPE:
+            given = given[:1] if name in catalog.SHAPE_OF_REST else []
+        if first.requires_grad:
+            marks = None if any(map(self._holds_data, given)) or is_weight(first) else self._of_weights
+        else:
+            marks = self._decided if any(one.requires_grad or self._decided.get(one) for one in given) else None
+        if marks:
             for tensor in tensors_in((result,)):
-                self._decided.mark(tensor, True)
+                marks.mark(tensor, True)
 
     def of(self, prediction: Tensor) -> tuple[Adjustment, ...]:
         return self._marks.get(prediction) or ()
 
     def let_go(self) -> None:
-        self._marks.clear()
-        self._decided.clear()
+        for marks in (self._marks, self._decided, self._of_weights):
+            marks.clear()
+
+    def _holds_data(self, tensor: Tensor) -> bool:
+        return not (is_weight(tensor) or self._of_weights.get(tensor)) if tensor.requires_grad else tensor.numel() > 1
 
     def _with(
         self, name: str, call: tuple[Any, Any, Any], given: list[Tensor], result: Tensor
@@ -53,11 +64,11 @@ class Adjustments:
         output = next(one for one in given if one.requires_grad)
         before = self.of(output)
         # What one number makes of a constant is another constant.
-        if not (before or any(one.numel() > 1 for one in data)) or len(before) == _MOST_IN_A_ROW:
+        if not (before or any(map(self._holds_data, data))) or not self._holds_data(output):
+            return ()
+        if len(before) == _MOST_IN_A_ROW or (name in _DIVISIONS and output is not given[0]):
             return ()
         if not all(map(is_plain, given)) or output.shape != result.shape or result.is_complex():
-            return ()
-        if name in _DIVISIONS and output is not given[0]:
             return ()
         func, args, kwargs = call
         arguments = mapped(Tensor, lambda one: ... if one is output else one.detach(), (args, kwargs))
