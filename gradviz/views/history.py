@@ -46,7 +46,9 @@ class _Run:
 
     @property
     def losses(self) -> tuple[Curve, ...]:
-        return (*self.numbers.losses, *self.numbers.terms)[:_MAX_LOSSES]
+        """Under `watch()` a term may be known in the first steps alone, and would only stretch the axis."""
+        terms = (one for one in self.numbers.terms if 4 * max(one.steps, default=0) >= self.numbers.step_count)
+        return (*self.numbers.losses, *terms)[:_MAX_LOSSES]
 
     @property
     def baselines(self) -> list[tuple[str, Curve]]:

@@ -144,6 +144,7 @@ def test_the_weights_of_many_classes_are_no_rewards(spelling):
 )
 def test_large_targets_are_not_blamed_if_the_model_need_not_reach_them(loss):
     assert colour(diagnosis := trained(1, NOISE, loss).diagnose()) == "amber", diagnosis
+    assert "classes" not in str(diagnosis)
 
 
 @pytest.mark.parametrize("target", [X * 3 / 3, X + torch.tensor([0.1, 0.7, 1.3])], ids=["identity", "shift"])
@@ -162,3 +163,9 @@ def test_an_offset_that_is_fitted_alone_is_no_constant_prediction(size):
                 offset.grad = None
     assert run.history().baselines == {"loss": pytest.approx(target.var(0, correction=0).mean().item(), rel=1e-3)}
     assert learns(run) == "passed"
+
+
+def test_a_residual_model_with_large_inputs_is_told_to_scale_its_targets_too():
+    raw = 300 * X
+    (finding,) = trained(3, raw, lambda z: F.mse_loss(raw + z, raw + NOISE)).diagnose().findings
+    assert finding.kind == "bad-inputs" and "targets too" in finding.fix

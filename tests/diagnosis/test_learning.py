@@ -711,6 +711,20 @@ def test_a_loss_with_no_targets_that_falls_without_end():
     assert colour(floored) == colour(below_zero) == "green"
 
 
+@pytest.mark.parametrize(("rate", "steps"), [(0.003, 200), (0.03, 100), (0.3, 100)])
+def test_a_penalty_with_the_wrong_sign_is_blamed_and_not_what_saturates_or_overflows(rate, steps):
+    def trained(sign):
+        def loss(out, y):
+            divergence = 0.5 * (out[:, 3:].exp() - out[:, 3:] - 1).sum(1).mean()
+            return F.mse_loss(out[:, :3].sigmoid(), F.one_hot(y, 3).float()) + sign * divergence
+
+        return diagnosis_of(lambda: fit(mlp(outputs=6), *data(), loss, rate=rate, steps=steps))
+
+    (finding,) = trained(-1).findings
+    assert finding.kind == "wrong-loss" and "a penalty must not" in finding.fix
+    assert rate > 0.1 or colour(trained(1)) == "green"
+
+
 def test_every_kind_of_learning_is_tried():
     assert {kind for kind, *_ in (*FAULTS.values(), *USES.values())} == set(OF_LEARNING) - {"leak"}
 

@@ -174,6 +174,14 @@ def test_the_curves_are_the_runs_own():
     assert curves["loss"].yaxis == curves["penalty"].yaxis != curves["SGD"].yaxis
 
 
+def test_a_term_that_is_known_only_at_the_start_does_not_stretch_the_axis():
+    numbers = trained(Stack(1), 40)
+    stub = Curve("stub", (1, 2), (1e-6, 1e-5))
+    figure = History(dataclasses.replace(numbers, terms=(*numbers.terms, stub))).heatmap()
+    assert {trace.name for trace in figure.data} & {"penalty", "stub"} == {"penalty"}
+    assert "Not drawn: 1 more of the losses and terms" in figure.to_json()
+
+
 def test_the_csv_holds_every_number(tmp_path):
     model = Stack(2)
     model.blocks[0].requires_grad_(False)

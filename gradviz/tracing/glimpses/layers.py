@@ -71,7 +71,8 @@ def input_of(weight: SeenTensor, data: Tensor, stack: CallStack) -> Input | None
     if not is_plain(data) or not data.numel() or data.is_complex() or not data.dim():
         return None
     rows = _first_rows(data := data.detach())
-    from_all_over = _first_rows(data[:: len(data) // _ROWS | 1]) if len(data) >= 2 * _ROWS else rows
+    is_large = data.is_floating_point() and len(data) >= 2 * _ROWS
+    from_all_over = _first_rows(data[:: len(data) // _ROWS | 1]) if is_large else rows
     return Input(weight, stack, tuple(data.shape), rows, from_all_over)
 
 

@@ -27,7 +27,7 @@ class Input(NamedTuple):
     shape: tuple[int, ...]
     #: Its first rows, flat. Of long rows of floats, some columns and their sum.
     rows: Tensor
-    #: The same of rows from all over it, since the first of a sorted set or of a series are much alike.
+    #: Of floats, the same of rows from all over it, since the first of a sorted set or of a series are much alike.
     scattered_rows: Tensor
 
 

@@ -36,7 +36,12 @@ _ADVICE = (
         "use a function that is nowhere flat (softplus, leaky_relu), or shift its inputs into the sloped range.",
     ),
     (
-        "Softmax LogSoftmax SafeSoftmax Sigmoid Tanh Exp",
+        "Sigmoid Tanh Exp",
+        "Its output does not move: it is saturated.",
+        "scale large inputs down. Give losses the raw logits.",
+    ),
+    (
+        "Softmax LogSoftmax SafeSoftmax",
         "Its output does not move: it is saturated, or it normalises over a single element.",
         "check that dim names an axis longer than 1, and scale large inputs down. Give losses the raw logits.",
     ),

@@ -14,7 +14,7 @@ from gradviz.diagnosis.rule import a_loss, needs_steps, rule
 from gradviz.diagnosis.rules.learning.learns import LEARNS, a_judged_loss, explanation, failures
 from gradviz.probes.constants import counted_targets
 from gradviz.probes.supervision import on_host
-from gradviz.tracing.record.glimpses import Batch
+from gradviz.tracing.record.glimpses import Batch, Comparison
 
 _SYMPTOMS = of_kinds("zero-gradient", "vanishing")
 
@@ -83,22 +83,26 @@ def _scale_of_inputs(outcome: Outcome) -> Cause | None:
         if size > limits.HUGE_INPUTS or 0 < size < limits.TINY_INPUTS:
             why = f"The inputs range from {numbers.min():.3g} to {numbers.max():.3g}, and layers start out for about 1."
             fix = "standardise each feature, as in `(x - x.mean(0)) / x.std(0)`, and do the same in use."
-            fix += " Standardise the targets too." * bool(_scale_of_targets(outcome))
+            fix += " Standardise the targets too." * any(_large_targets(outcome.batches[0]))
             return Cause("bad-inputs", given.stack, f"its inputs are too {'large' if size > 1 else 'small'}", why, fix)
     return None
 
 
 def _scale_of_targets(outcome: Outcome) -> Cause | None:
-    batch = outcome.batches[0]
-    for one in batch.comparisons:
-        if one.form != "numbers" or one.predicted is None:
-            continue
-        targets, outputs = (on_host(each).astype(float) for each in (counted_targets(batch, one), one.predicted))
-        if _size_of(targets) > max(limits.HUGE_TARGETS, 2 * _size_of(outputs)):  # else the code scales them up
+    for one, targets in _large_targets(outcome.batches[0]):
+        # Outputs that start out large are scaled up by the code.
+        if one.predicted is not None and _size_of(targets) > 2 * _size_of(on_host(one.predicted).astype(float)):
             why = f"The targets range from {targets.min():.3g} to {targets.max():.3g}, and outputs start out near 0."
             fix = "train on `(y - y.mean()) / y.std()`, and scale the predictions back."
             return Cause("bad-labels", one.stack, "its targets are too large", why, fix)
     return None
+
+
+def _large_targets(batch: Batch) -> Iterator[tuple[Comparison, Array]]:
+    for one in (one for one in batch.comparisons if one.form == "numbers"):
+        targets = on_host(counted_targets(batch, one)).astype(float)
+        if _size_of(targets) > limits.HUGE_TARGETS:
+            yield one, targets
 
 
 def _size_of(numbers: Array) -> float:

@@ -41,7 +41,7 @@ def explanation(outcome: Outcome, cause: Cause) -> Cause:
     return cause.replacing(
         why=f"{outcome.seen()} {cause.why}",
         subject=cause.subject or "the model",
-        symptom="does not learn",
+        symptom="hardly learns" if outcome.failure == "hardly better" else "does not learn",
         likely=True,
         yields=True,
     )
@@ -62,9 +62,11 @@ def ends_better_than_a_constant(training: Training) -> Iterator[Cause]:
         first = " Try a tenth of the rate first." * (median(ratios or [0]) > limits.SWINGING_STEPS / 2)
         first = " The loss is still falling, so it may only need more steps." if outcome.still_falls else first
         advice = _HARDER if outcome.climbs_part_way else first + _ONE_BATCH
+        has_classes = any(one.answers is not None for batch in outcome.batches for one in batch.comparisons)
+        classes = ", the balance of the classes" * has_classes
         text = (
             f"{outcome.seen()} The gradients arrive, and the steps move the weights{size}. Nothing stands out in the "
-            f"size of the inputs, the balance of the classes or the units.{advice}"
+            f"size of the inputs{classes} or the units.{advice}"
         )
         symptom = "ends with a higher loss than it had reached" if outcome.climbs_part_way else "does not learn"
         yield amber("untraced", outcome.line.stack, f"{symptom}, and the cause was not found", text, yields=True)

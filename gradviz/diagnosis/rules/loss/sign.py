@@ -6,11 +6,13 @@ Sound code climbs a loss too: to forget what a model knows, to attack an input, 
 from collections.abc import Iterator
 from statistics import fmean
 
-from gradviz.data.finding import DIVERGENCE
+from gradviz.data.finding import DIVERGENCE, Kind
 from gradviz.diagnosis import limits
-from gradviz.diagnosis.cause import Cause, amber, on_purpose
+from gradviz.diagnosis.cause import Cause, amber, of_kinds, on_purpose
 from gradviz.diagnosis.graph.training import Training
 from gradviz.diagnosis.rule import a_loss, needs_steps, rule
+
+_AFTERMATH: tuple[Kind, ...] = ("exploding", "non-finite", "zero-gradient")
 
 
 @rule(
@@ -19,7 +21,7 @@ from gradviz.diagnosis.rule import a_loss, needs_steps, rule
     rank=106,
     kinds=["wrong-loss"],
     needs=[a_loss, needs_steps(limits.SOME_STEPS)],
-    explains=["exploding", "non-finite", "zero-gradient"],
+    explains=_AFTERMATH,
 )
 def right_answers_lower_the_loss(training: Training) -> Iterator[Cause]:
     if len(training.outcomes) != 1 or (constant := training.outcomes[0].reversed_baseline) is None:
@@ -38,22 +40,28 @@ def right_answers_lower_the_loss(training: Training) -> Iterator[Cause]:
 @rule(DIVERGENCE, "", rank=189, kinds=["wrong-loss"], needs=[a_loss, needs_steps(limits.LONG_ENOUGH)])
 def loss_has_a_floor(training: Training) -> Iterator[Cause]:
     """With no targets to go by, its course has to tell. A reward or a density levels off."""
-    if len(training.outcomes) != 1 or (outcome := training.outcomes[0]).baseline or not _trains_a_model(training):
+    if len(training.outcomes) != 1 or not _trains_a_model(training):
         return
+    outcome = training.outcomes[0]
     quarters = [list(outcome.between(at / 4, (at + 1) / 4).values()) for at in range(4)]
-    if not all(quarters) or not (loss := outcome.line.loss):
+    if not (outcome.losses and (loss := outcome.line.loss)):
         return
-    first, second, third, last = map(fmean, quarters)
-    speeds_up = last - third < third - second < second - first < 0
-    if speeds_up and last < -limits.RUNS_OFF * abs(outcome.start) < 0:
+    fix = "check the sign of each term: a log-likelihood or a similarity must be negated, and a penalty must not."
+    cause = Cause("wrong-loss", loss.op.stack, "it has no minimum", "", fix, likely=True, yields=True)
+    cause = on_purpose(cause.replacing(subject="the loss", symptom="falls without end"))
+    ending = list(outcome.losses.values())[-1 if outcome.line.is_lost else -limits.A_LOOP :]
+    if max(ending) < -limits.BLOWN_UP * max(abs(outcome.start), 1):
+        why = f"It starts at {outcome.start:.3g}, and reaches {ending[-1]:.3g}."
+        yield cause.replacing(why=why, explains=of_kinds(*_AFTERMATH))
+    elif all(quarters):
+        first, second, third, last = map(fmean, quarters)
+        speeds_up = last - third < third - second < second - first < 0
         why = (
             f"It starts at {outcome.start:.3g}, is at {last:.3g} in the last quarter of the run, and falls ever faster."
         )
-        fix = "check its sign: a log-likelihood or a similarity must be negated."
-        if last < -limits.RUNS_FAR_OFF * abs(outcome.start):
-            cause = Cause("wrong-loss", loss.op.stack, "it has no minimum", why, fix, likely=True, yields=True)
-            yield on_purpose(cause.replacing(subject="the loss", symptom="falls without end"))
-        else:
+        if speeds_up and last < -limits.RUNS_FAR_OFF * abs(outcome.start) < 0:
+            yield cause.replacing(why=why)
+        elif speeds_up and last < -limits.RUNS_OFF * abs(outcome.start) < 0:
             text = f"{why} If it goes on so, {fix}"
             yield amber("wrong-loss", loss.op.stack, "has a loss that falls without end", text, yields=True)
 
