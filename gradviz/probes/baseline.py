@@ -1,8 +1,10 @@
 """The loss of the best constant prediction: the user's own loss, made again with a constant for each prediction."""
 
+import contextlib
 import math
 import statistics
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import torch
@@ -27,6 +29,7 @@ from gradviz.probes.minimum import minimum_of
 from gradviz.probes.refined_constants import fitted
 from gradviz.probes.replay import ReplayError, Values, apart
 from gradviz.tracing import catalog
+from gradviz.tracing.glimpses.comparisons import DIFFERENCES
 from gradviz.tracing.record.glimpses import Batch, Comparison
 
 #: Batches are replayed, latest first, until their predictions have this many numbers.
@@ -52,8 +55,28 @@ class ReversedLossError(ReplayError):
 
 
 def baseline_of(batches: Sequence[Batch]) -> Baseline:
-    """Raises a ReplayError with the reason if there is none. A constant is fitted to half of the batches, and each
-    batch is tried with its own half's and the other's, since the one flatters as much as the other wrongs it.
+    """Raises a ReplayError with the reason if there is none. `x + net(x)` has to beat both `x + c` and `c`."""
+    found, comparisons = _baseline_of(batches), batches[-1].comparisons
+    if any(one.adjustments for one in comparisons) and not any(map(_may_hold_its_target, comparisons)):
+        with contextlib.suppress(ReplayError):
+            found = min(found, _baseline_of(list(map(_unadjusted, batches))), key=lambda one: sum(one.losses))
+    return found
+
+
+def _may_hold_its_target(one: Comparison) -> bool:
+    """In `prediction - a - b`, either may be the target."""
+    calls = [*(each.func for each in one.adjustments), one.call.func if one.call else None]
+    *before, last = (catalog.name_of(func) in DIFFERENCES for func in calls)
+    return last and any(before)
+
+
+def _unadjusted(batch: Batch) -> Batch:
+    return replace(batch, comparisons=[replace(one, adjustments=()) for one in batch.comparisons])
+
+
+def _baseline_of(batches: Sequence[Batch]) -> Baseline:
+    """A constant is fitted to half of the batches, and each batch is tried with its own half's and the other's, since
+    the one flatters as much as the other wrongs it.
     """
     chosen = _within_budget([batch for batch in batches if batch.loss])
     if not chosen or not batches[-1].loss:

@@ -32,9 +32,9 @@ OF_ONE_OUTPUT = {
     "shifted and absolute": lambda p: (Y - p + 4).abs().mean(),
     "scaled and shifted": lambda p: ((p - Y) * 3 - 5).square().mean(),
     "two subtractions": lambda p: (p - Y - OFFSET).square().mean(),
-    "subtracted first": lambda p: F.mse_loss(OFFSET - p, Y),
-    "residual": lambda p: F.mse_loss(OFFSET + p, Y),
-    "residual in place": lambda p: F.l1_loss(p.add_(OFFSET), Y),
+    "subtracted first": lambda p: F.mse_loss(Y / 2 - p, Y),
+    "residual": lambda p: F.mse_loss(Y / 2 + p, Y),
+    "residual in place": lambda p: F.l1_loss(p.add_(Y / 2), Y),
     "quantile": lambda p: torch.maximum(0.9 * (error := Y - p), -0.1 * error).mean(),
     "one-sided": lambda p: (10 * (Y - p).relu() + (p - Y).relu()).mean(),
     "weighted": lambda p: (WEIGHTS * (p - Y) ** 2).mean(),
@@ -169,3 +169,9 @@ def test_a_residual_model_with_large_inputs_is_told_to_scale_its_targets_too():
     raw = 300 * X
     (finding,) = trained(3, raw, lambda z: F.mse_loss(raw + z, raw + NOISE)).diagnose().findings
     assert finding.kind == "bad-inputs" and "targets too" in finding.fix
+
+
+def test_a_residual_model_has_to_beat_a_plain_constant_too():
+    run = trained(1, X, lambda p: F.mse_loss(9 * NOISE[:, :1] + p, Y))
+    assert run.history().baselines == {"loss": pytest.approx(Y.var(correction=0).item(), rel=1e-3)}
+    assert colour(run.diagnose()) != "green"
