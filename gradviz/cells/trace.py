@@ -10,11 +10,10 @@ from torch import Tensor
 
 from gradviz.cells.edits import Cell, in_view_of_edits
 from gradviz.cells.recorder import CellRecorder
-from gradviz.data.finding import DIVERGENCE, OF_LEARNING
+from gradviz.data.finding import DIVERGENCE, LEARNS, OF_LEARNING
 from gradviz.diagnosis import limits
 from gradviz.diagnosis.result import Diagnosis
 from gradviz.diagnosis.rules.errors import table as errors
-from gradviz.diagnosis.rules.learning.learns import LEARNS
 from gradviz.diagnosis.trace import Trace, Wrt
 from gradviz.tracing import carry_over, internals
 from gradviz.tracing.patches import recording

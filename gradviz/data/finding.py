@@ -52,8 +52,8 @@ OF_LEARNING: tuple[Kind, ...] = (
     *(kind for kind in KINDS if kind.startswith("bad-")),
     *("wrong-mode", "wrong-weights", "wrong-metric", "leak", "non-finite"),
 )
-#: The row of the checklist for a loss that leaves its range.
-DIVERGENCE = "no divergence"
+#: The rows of the checklist for a loss that leaves its range, and for one that gets nowhere.
+DIVERGENCE, LEARNS = "no divergence", "it learns"
 #: In the order in which one run's status outweighs another's.
 Status = Literal["failed", "doubtful", "ignored", "passed", "skipped"]
 

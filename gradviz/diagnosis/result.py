@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gradviz.data.finding import DIVERGENCE, OF_LEARNING, Check, Finding, Remark, Verdict
+from gradviz.data.finding import DIVERGENCE, LEARNS, OF_LEARNING, Check, Finding, Remark, Verdict
 from gradviz.data.flow import Flow
 from gradviz.data.run import RunNumbers
 from gradviz.diagnosis.history import History
@@ -109,7 +109,7 @@ class Diagnosis:
             kinds = {one.kind for one in self.findings}
             is_elsewhere = self._verdict.alarming or (bool(kinds) and kinds.issubset(OF_LEARNING))
         else:  # a loop with no steps has no history, and its graph is a chain of all its updates
-            is_elsewhere = self._verdict.faulty_checks == {DIVERGENCE}
+            is_elsewhere = self._verdict.faulty_checks in ({DIVERGENCE}, {LEARNS})
         return bool(self._flow.steps) and (not is_elsewhere or any(one.mark for one in self._flow.steps))
 
     @property

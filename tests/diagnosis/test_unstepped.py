@@ -57,6 +57,7 @@ def fitted(way, update, rate, floor=0.0):
 def test_a_loss_that_creeps_is_told_a_rate_that_learns(way, update, rate):
     diagnosis, loss = fitted(way, update, rate)
     assert loss > 4.8 and colour(diagnosis) == "amber", diagnosis
+    assert "<svg" not in diagnosis._repr_html_()  # its graph is a chain of all its updates
     factor = int(re.search(r"Try\s+([\d,]+)\s+times", str(diagnosis))[1].replace(",", ""))
     diagnosis, loss = fitted(way, update, rate * factor)
     assert loss < 1 and colour(diagnosis) == "green", diagnosis

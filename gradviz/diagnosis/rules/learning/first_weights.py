@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+from gradviz.data.finding import LEARNS
 from gradviz.diagnosis import limits
 from gradviz.diagnosis.cause import Cause, of_kinds
 from gradviz.diagnosis.graph.training import Training
 from gradviz.diagnosis.rule import rule
-from gradviz.diagnosis.rules.learning.learns import LEARNS, a_judged_loss, explanation, failures
+from gradviz.diagnosis.rules.learning.learns import a_judged_loss, explanation, failures
 from gradviz.tracing.record.entries import CallStack, SeenTensor
 
 _FIXES = {

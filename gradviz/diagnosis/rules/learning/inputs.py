@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import numpy
 
-from gradviz.data.finding import Kind
+from gradviz.data.finding import LEARNS, Kind
 from gradviz.diagnosis import limits
 from gradviz.diagnosis.cause import Cause, of_kinds, on_purpose
 from gradviz.diagnosis.graph.batches import Array, commonest, labels_of, numbers_of
 from gradviz.diagnosis.graph.outcome import Outcome
 from gradviz.diagnosis.graph.training import Training
 from gradviz.diagnosis.rule import a_loss, needs_steps, rule
-from gradviz.diagnosis.rules.learning.learns import LEARNS, a_judged_loss, explanation, failures
+from gradviz.diagnosis.rules.learning.learns import a_judged_loss, explanation, failures
 from gradviz.probes.constants import counted_targets
 from gradviz.probes.supervision import on_host
 from gradviz.tracing.record.glimpses import Batch, Comparison

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 
 import numpy
 
+from gradviz.data.finding import LEARNS
 from gradviz.diagnosis import limits
 from gradviz.diagnosis.cause import Cause, amber, on_purpose
 from gradviz.diagnosis.graph.batches import commonest, heads_of, labels_of, last_evaluations, pooled
 from gradviz.diagnosis.graph.outcome import Outcome
 from gradviz.diagnosis.graph.training import Training
 from gradviz.diagnosis.rule import a_loss, needs_steps, rule
-from gradviz.diagnosis.rules.learning.learns import LEARNS, a_judged_loss, explanation, failures
+from gradviz.diagnosis.rules.learning.learns import a_judged_loss, explanation, failures
 from gradviz.diagnosis.wording import count
 from gradviz.probes.supervision import on_host
 from gradviz.tracing.record.entries import CallStack

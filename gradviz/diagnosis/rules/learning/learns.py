@@ -3,15 +3,13 @@
 from collections.abc import Iterator
 from statistics import median
 
-from gradviz.data.finding import DIVERGENCE
+from gradviz.data.finding import DIVERGENCE, LEARNS
 from gradviz.diagnosis import limits
 from gradviz.diagnosis.cause import Cause, amber
 from gradviz.diagnosis.graph.outcome import Outcome
 from gradviz.diagnosis.graph.training import Training
 from gradviz.diagnosis.rule import a_loss, rule
 from gradviz.diagnosis.wording import count, percent
-
-LEARNS = "it learns"
 
 _ONE_BATCH = (
     " Next, train on one batch over and over. If its loss falls to near 0, check that each label belongs to its input, "

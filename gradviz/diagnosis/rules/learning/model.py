@@ -6,12 +6,13 @@ from collections.abc import Iterator
 
 import numpy
 
+from gradviz.data.finding import LEARNS
 from gradviz.diagnosis import limits
 from gradviz.diagnosis.cause import Cause, amber, of_kinds
 from gradviz.diagnosis.graph.batches import dead_layer
 from gradviz.diagnosis.graph.training import Training
 from gradviz.diagnosis.rule import a_loss, needs_steps, rule
-from gradviz.diagnosis.rules.learning.learns import LEARNS, a_judged_loss, explanation, failures
+from gradviz.diagnosis.rules.learning.learns import a_judged_loss, explanation, failures
 from gradviz.diagnosis.wording import op_name
 from gradviz.probes.reach import EarlyPass
 from gradviz.probes.replay import ReplayError

@@ -6,7 +6,7 @@ from statistics import fmean, median
 
 import numpy
 
-from gradviz.data.finding import DIVERGENCE
+from gradviz.data.finding import DIVERGENCE, LEARNS
 from gradviz.diagnosis import limits
 from gradviz.diagnosis.cause import Cause, amber
 from gradviz.diagnosis.graph.batches import dead_layer
@@ -14,7 +14,7 @@ from gradviz.diagnosis.graph.outcome import Outcome
 from gradviz.diagnosis.graph.training import Training, has_faded, has_stalled
 from gradviz.diagnosis.rule import a_loss, needs_steps, rule
 from gradviz.diagnosis.rules.learning.divergence import is_a_sweep, is_aftermath
-from gradviz.diagnosis.rules.learning.learns import LEARNS, a_judged_loss, explanation, failures
+from gradviz.diagnosis.rules.learning.learns import a_judged_loss, explanation, failures
 from gradviz.diagnosis.wording import percent
 from gradviz.probes.supervision import on_host
 from gradviz.tracing.record.entries import CallStack

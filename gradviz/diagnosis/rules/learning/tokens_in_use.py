@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy
 
+from gradviz.data.finding import LEARNS
 from gradviz.diagnosis import limits
 from gradviz.diagnosis.cause import Cause, amber, on_purpose
 from gradviz.diagnosis.graph.batches import Array, commonest, uses_of
@@ -12,7 +13,7 @@ from gradviz.diagnosis.graph.training import Training
 from gradviz.diagnosis.rule import rule
 from gradviz.diagnosis.rules.learning.inputs import some_inputs
 from gradviz.diagnosis.rules.learning.inputs_in_use import differing
-from gradviz.diagnosis.rules.learning.learns import LEARNS, a_judged_loss, explanation, failures
+from gradviz.diagnosis.rules.learning.learns import a_judged_loss, explanation, failures
 from gradviz.probes.supervision import on_host
 from gradviz.tracing.record.glimpses import Input
 

@@ -4,13 +4,12 @@ import itertools
 import math
 from collections.abc import Iterator
 
-from gradviz.data.finding import DIVERGENCE
+from gradviz.data.finding import DIVERGENCE, LEARNS
 from gradviz.diagnosis import limits
 from gradviz.diagnosis.cause import Cause, amber
 from gradviz.diagnosis.graph.training import Training
 from gradviz.diagnosis.rule import rule, whole_run
 from gradviz.diagnosis.rules.learning.divergence import is_aftermath
-from gradviz.diagnosis.rules.learning.learns import LEARNS
 from gradviz.diagnosis.wording import percent
 from gradviz.tracing.record.entries import CallStack
 from gradviz.tracing.record.upstream import upstream
