@@ -17,6 +17,7 @@ from gradviz.probes.constants import (
     by_halves,
     filled,
     heads_in,
+    is_one,
     key_of,
     loss_with,
     results_at,
@@ -84,23 +85,30 @@ def _baseline_of(batches: Sequence[Batch]) -> Baseline:
     with apart(*(batch.tail for batch in chosen)), torch.no_grad():
         # A run may survive a batch with a NaN target, or with no label that counts.
         chosen = [batch for batch in chosen if _has_a_loss(batch)] or chosen
-        if not (reason := next(filter(None, (_has_none(batch) for batch in (chosen[0], chosen[-1]))), "")):
-            heads = heads_in(chosen)
-            reason = "" if any(map(_varies, heads.values())) else "Its targets are one fixed value."
+        heads = heads_in(chosen)
+        reason = _has_none(chosen[0]) or _has_none(chosen[-1])
+        reason = reason or ("" if any(map(_varies, heads.values())) else "Its targets are one fixed value.")
         if not reason:
-            is_squared = all(one.call and one.call.op.name == "mse_loss" for one in _of_numbers(chosen[-1]))
-            tries = [_losses(chosen, by_halves(heads, by_median)) for by_median in (False, True)[: 2 - is_squared]]
-            if all(one.form == "scores" and one.axis is not None for one in chosen[-1].comparisons):
-                tries.append([float(loss_with(batch, _even(batch))) for batch in chosen])  # few batches may mislead
-            found = Baseline(min(tries, key=sum), list(map(_other_terms, chosen)), bool(chosen[-1].tail.gaps))
-    if not reason and sum(found.losses) < min(sum(found.others), 0) and not any(_of_numbers(chosen[-1])):
+            tries, others = _losses_by_formulas(chosen, heads), list(map(_other_terms, chosen))
+    if reason:
+        raise ReplayError(reason)
+    losses, last = min(tries, key=sum), chosen[-1]
+    if sum(losses) < min(sum(others), 0) and not any(_of_numbers(last)):
         raise ReversedLossError(max(map(statistics.fmean, tries)))
-    if not reason and not _is_plain(chosen[-1]):
+    if not _is_plain(last):
         with apart(*(batch.tail for batch in chosen)), torch.no_grad():
-            found = found._replace(losses=min(found.losses, _losses(chosen, fitted(chosen)), key=sum))
-    if reason or not 0 < sum(found.losses) - sum(found.others) < math.inf:
-        raise ReplayError(reason or NO_DISTANCE)
-    return found
+            losses = min(losses, _losses(chosen, fitted(chosen)), key=sum)
+    if not 0 < sum(losses) - sum(others) < math.inf:
+        raise ReplayError(NO_DISTANCE)
+    return Baseline(losses, others, bool(last.tail.gaps))
+
+
+def _losses_by_formulas(batches: Sequence[Batch], heads: dict[object, Head]) -> list[list[float]]:
+    is_squared = all(one.call and one.call.op.name == "mse_loss" for one in _of_numbers(batches[-1]))
+    tries = [_losses(batches, by_halves(heads, by_median)) for by_median in (False, True)[: 2 - is_squared]]
+    if all(one.form == "scores" and one.axis is not None for one in batches[-1].comparisons):
+        tries.append([float(loss_with(batch, _even(batch))) for batch in batches])  # few batches may mislead
+    return tries
 
 
 def takes_many_values(tensor: Tensor) -> bool:
@@ -139,7 +147,7 @@ def _has_none(batch: Batch) -> str:
         beside = sum(other.float() for other in products if other.shape == target.shape)
         first_axis = 0 if target.dim() == 2 else 1  # a matrix may have its examples in columns
         totals = [beside, *(target.sum(axis) for axis in range(first_axis, target.dim()))]
-        if not any(((torch.as_tensor(total) - 1).abs() < 0.02).all() for total in totals):
+        if not any(is_one(torch.as_tensor(total)) for total in totals):
             return "Its log-probabilities are weighted one by one, as by a policy's rewards."
     return ""
 

@@ -87,10 +87,9 @@ def wanted_output_varies(one: Comparison) -> bool:
 def counted_targets(batch: Batch, one: Comparison) -> Tensor:
     """Without those that a mask leaves out, which may hold any filler."""
     assert batch.loss and one.prediction
+    wrong = widened(one.target) * 0.9 + 0.37  # a right prediction has no slope either
     try:
-        slope = gradient_from(
-            batch.tail, batch.tail.calls, batch.loss, one.prediction, widened(one.target) * 0.9 + 0.37
-        )
+        slope = gradient_from(batch.tail, batch.tail.calls, batch.loss, one.prediction, wrong)
     except ReplayError:
         return one.target
     return one.target[(slope != 0) & ~wanted_of(one).isnan()]
@@ -102,6 +101,11 @@ def widened(target: Tensor) -> Tensor:
 
 def spread_of(numbers: Tensor) -> float:
     return float((numbers - numbers.nanmedian()).abs().nanmean().nan_to_num()) or 1.0
+
+
+def is_one(total: Tensor) -> bool:
+    """As a sum of probabilities is."""
+    return bool(((total - 1).abs() < 0.02).all())
 
 
 def without_its_minus(target: Tensor) -> Tensor:

@@ -6,7 +6,17 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from gradviz.probes.constants import Constants, Head, by_halves, filled, heads_in, loss_with, spread_of, wanted_of
+from gradviz.probes.constants import (
+    Constants,
+    Head,
+    by_halves,
+    filled,
+    heads_in,
+    is_one,
+    loss_with,
+    spread_of,
+    wanted_of,
+)
 from gradviz.probes.minimum import minimum_of, work_of
 from gradviz.tracing.record.glimpses import Batch
 
@@ -55,14 +65,10 @@ def _in_range(key: object, form: str, free: Constants, start: Constants) -> Tens
     if form == "probability":
         return value.sigmoid()
     others = [other for other in start if start[other].shape == value.shape]
-    if _is_one(torch.stack([start[other] for other in others]).exp().sum(0)):
+    if is_one(torch.stack([start[other] for other in others]).exp().sum(0)):
         return value - torch.stack([free[other] for other in others]).logsumexp(0)
     shares = start[key] if form == "probabilities" else start[key].exp()
     for axis in range(shares.dim()):
-        if shares.shape[axis] > 1 and _is_one(shares.sum(axis)):
+        if shares.shape[axis] > 1 and is_one(shares.sum(axis)):
             return value.softmax(axis) if form == "probabilities" else value.log_softmax(axis)
     return start[key] + 0 * value  # it stays, and the loss still has a graph
-
-
-def _is_one(total: Tensor) -> bool:
-    return bool(((total - 1).abs() < 0.02).all())

@@ -53,10 +53,8 @@ class Shift:
         if len({one.shape[1:] for one in (*self.given, *self.trained)}) > 1:
             return False
         batches = [on_host(one.scattered_rows) for one in self.trained]
-        given, usual = (
-            numpy.concatenate([on_host(one.scattered_rows) for one in self.given]),
-            numpy.concatenate(batches),
-        )
+        given = numpy.concatenate([on_host(one.scattered_rows) for one in self.given])
+        usual = numpy.concatenate(batches)
         if min(len(given), len(usual)) < 2 * limits.MANY_EXAMPLES:
             return False
         mean, variance = usual.mean(0, float), usual.var(0, float).mean()

@@ -31,8 +31,9 @@ class Adjustments:
 
     def see(self, name: str, call: tuple[Any, Any, Any], given: list[Tensor], result: Any, first: Tensor) -> None:
         """`first` is the first tensor of the result."""
-        if name in _AFFINE and first.requires_grad and torch.is_grad_enabled():
-            self._marks.mark(first, self._with(name, call, given, first))
+        may_adjust = name in _AFFINE and first.requires_grad and torch.is_grad_enabled()
+        if may_adjust and (found := self._with(name, call, given, first)):
+            self._marks.mark(first, found)
         elif catalog.writes_first_argument(name):
             self._marks.unmark(first)
         if name in catalog.READS_A_SHAPE:

@@ -39,11 +39,10 @@ def right_answers_lower_the_loss(training: Training) -> Iterator[Cause]:
 
 @rule(DIVERGENCE, "", rank=189, kinds=["wrong-loss"], needs=[a_loss, needs_steps(limits.LONG_ENOUGH)])
 def loss_has_a_floor(training: Training) -> Iterator[Cause]:
-    """With no targets to go by, its course has to tell. A reward or a density levels off."""
+    """Its course has to tell, since a term may have no targets. A reward or a density levels off."""
     if len(training.outcomes) != 1 or not _trains_a_model(training):
         return
     outcome = training.outcomes[0]
-    quarters = [list(outcome.between(at / 4, (at + 1) / 4).values()) for at in range(4)]
     if not (outcome.losses and (loss := outcome.line.loss)):
         return
     fix = "check the sign of each term: a log-likelihood or a similarity must be negated, and a penalty must not."
@@ -53,7 +52,7 @@ def loss_has_a_floor(training: Training) -> Iterator[Cause]:
     if max(ending) < -limits.BLOWN_UP * max(abs(outcome.start), 1):
         why = f"It starts at {outcome.start:.3g}, and reaches {ending[-1]:.3g}."
         yield cause.replacing(why=why, explains=of_kinds(*_AFTERMATH))
-    elif all(quarters):
+    elif all(quarters := [list(outcome.between(at / 4, (at + 1) / 4).values()) for at in range(4)]):
         first, second, third, last = map(fmean, quarters)
         speeds_up = last - third < third - second < second - first < 0
         why = (
