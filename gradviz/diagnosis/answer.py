@@ -3,6 +3,8 @@
 import dataclasses
 from collections.abc import Collection, Iterator, Sequence
 
+import numpy
+
 from gradviz.data.finding import Finding, Verdict
 from gradviz.diagnosis.cause import Cause
 from gradviz.diagnosis.graph.evidence import Evidence
@@ -23,6 +25,7 @@ from gradviz.diagnosis.rules.registry import all_rules
 _MAX_LABELLED = 4
 
 
+@numpy.errstate(all="ignore")  # a broken run is full of infinities, and the user may have made NumPy raise on those
 def answer(evidence: Evidence, ignored: Collection[str] = ()) -> Diagnosis:
     training, names = Training(evidence), evidence.names
     skipped = {rule: rule.skipped_because(training) for rule in all_rules()}

@@ -18,8 +18,10 @@ from gradviz.probes.constants import (
     filled,
     heads_in,
     is_one,
+    is_soft,
     key_of,
     loss_with,
+    perfect_predictions,
     results_at,
     spread_of,
     wanted_output_varies,
@@ -38,6 +40,14 @@ _MOST_NUMBERS = 2**25
 NO_DISTANCE = "Its loss is no distance from its targets."
 
 
+class SoftTargets(NamedTuple):
+    """Most of their loss is their own entropy. What is left is so small that only the same batch can be compared."""
+
+    entropy: float
+    #: On the latest batches, the model's loss above that entropy as a share of the constant's.
+    share: float
+
+
 class Baseline(NamedTuple):
     """For each batch that was replayed, in order: its loss with constants, and the part that other terms make up."""
 
@@ -45,6 +55,7 @@ class Baseline(NamedTuple):
     others: list[float]
     #: Whether any of those is trained too.
     has_penalties: bool
+    soft: SoftTargets | None = None
 
 
 class ReversedLossError(ReplayError):
@@ -100,7 +111,7 @@ def _baseline_of(batches: Sequence[Batch]) -> Baseline:
             losses = min(losses, _losses(chosen, fitted(chosen)), key=sum)
     if not 0 < sum(losses) - sum(others) < math.inf:
         raise ReplayError(NO_DISTANCE)
-    return Baseline(losses, others, bool(last.tail.gaps))
+    return Baseline(losses, others, bool(last.tail.gaps), _soft_targets(chosen, losses, others))
 
 
 def _losses_by_formulas(batches: Sequence[Batch], heads: dict[object, Head]) -> list[list[float]]:
@@ -209,8 +220,21 @@ def _other_terms(batch: Batch) -> float:
     return left
 
 
+def _soft_targets(batches: Sequence[Batch], losses: list[float], others: list[float]) -> SoftTargets | None:
+    with apart(*(batch.tail for batch in batches)), torch.no_grad():
+        if not any(map(is_soft, batches[-1].comparisons)):
+            return None
+        floors = [float(loss_with(batch, perfect_predictions(batch))) for batch in batches]
+    entropy = statistics.fmean(floors) - statistics.fmean(others)
+    late = [at for at, batch in enumerate(batches) if 2 * batch.step >= batches[-1].step]
+    own = sum(batches[at].own_loss - floors[at] for at in late)
+    room = sum(losses[at] - floors[at] for at in late)
+    is_most = 0 < statistics.fmean(losses) - statistics.fmean(floors) < entropy
+    return SoftTargets(entropy, own / room) if is_most and room > 0 and math.isfinite(own) else None
+
+
 def _lowest_loss(batch: Batch) -> float:
-    targets = {one.prediction: widened(one.target).nan_to_num() for one in batch.comparisons if one.prediction}
+    targets = perfect_predictions(batch)
 
     def loss_of(values: list[Tensor]) -> Tensor:
         return loss_with(batch, {seen: value.clone() for seen, value in zip(targets, values, strict=True)})

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import torch
 from torch import Tensor
 
 from gradviz.probes.replay import ReplayError, Values, computed, gradient_from
+from gradviz.tracing import catalog
 from gradviz.tracing.record.entries import SeenTensor
 from gradviz.tracing.record.glimpses import Batch, Comparison
 
@@ -66,12 +68,29 @@ def results_at(batch: Batch, value: float) -> Values:
     return {tensor: torch.full(tail.shapes[tensor], value, device=one.target.device) for one, tensor in made}
 
 
+def perfect_predictions(batch: Batch) -> Values:
+    """Each example's own target as its prediction."""
+    return {one.prediction: _perfect(batch, one) for one in batch.comparisons if one.prediction}
+
+
+def is_soft(one: Comparison) -> bool:
+    """Whether its targets are probabilities between 0 and 1, for which no prediction has a loss of 0."""
+    if one.form == "numbers":
+        return False
+    sizes = one.target.abs() if one.target.is_floating_point() else None
+    return bool(_smoothing(one) or (sizes is not None and ((sizes > 0) & (sizes < 1)).any()))
+
+
 def wanted_of(one: Comparison) -> Tensor:
-    """The model's own output that would meet the target. Of numbers, NaN where it is masked out."""
+    """The model's own output that would meet the target. Of numbers, NaN where it is masked out.
+
+    A clamp or another curve is left out of account, so with one it is only where a fit begins.
+    """
     target = widened(one.target)
     if one.form != "numbers" or not one.adjustments:
         return target
-    shift, with_one = (_adjusted(one, target.new_full((), value)) for value in (0, 1))
+    straight = replace(one, adjustments=tuple(each for each in one.adjustments if each.effect != "curve"))
+    shift, with_one = (_adjusted(straight, target.new_full((), value)) for value in (0, 1))
     wanted = (target - shift) / (with_one - shift)
     return wanted.where(wanted.isfinite(), math.nan)
 
@@ -114,18 +133,33 @@ def without_its_minus(target: Tensor) -> Tensor:
 
 
 def _adjusted(one: Comparison, constant: Tensor) -> Tensor:
-    value = constant.expand(one.shape).clone()
+    """The prediction, if the model's own output is `constant`, which is laid out as the prediction is."""
+    value = _laid_out_as_output(one, constant.expand(one.shape))
+    if one.form == "probability" and any(catalog.name_of(each.func) == "sigmoid" for each in one.adjustments):
+        value = value.logit(1e-6)
     for adjustment in one.adjustments:
         value = adjustment.of(value)
     return value
+
+
+def _laid_out_as_output(one: Comparison, value: Tensor) -> Tensor:
+    layouts = [each for each in one.adjustments if each.effect == "layout"]
+    if not layouts:
+        return value.clone()
+    shape = layouts[0].given.shape
+    places = torch.arange(math.prod(shape), device=value.device).view(shape)
+    for layout in layouts:
+        places = layout.of(places)
+    return value.new_zeros(math.prod(shape)).index_put((places.flatten(),), value.flatten()).view(shape)
 
 
 def _constant(half: Head, head: Head, by_median: bool) -> Tensor:
     first = half[0][2]
     if first.axis is not None:
         counts = torch.stack([_counts(batch, one, first.axis) for _, batch, one in half]).sum(0)
-        shares = counts + min(0.5, 0.02 * float(counts.sum()) / len(counts)) + 1e-9
-        smoothing = first.call.arguments[1].get("label_smoothing", 0.0) if first.call else 0.0
+        may_miss_a_class = not (first.target.is_floating_point() and bool((first.target > 0).all()))
+        shares = counts + may_miss_a_class * min(0.5, 0.02 * float(counts.sum()) / len(counts)) + 1e-9
+        smoothing = _smoothing(first)
         shares = (1 - smoothing) * shares / shares.sum() + smoothing / len(shares)
         shares = shares.reshape([-1 if axis == first.axis else 1 for axis in range(len(first.shape))])
         return shares.log() if first.form == "scores" else shares
@@ -133,10 +167,33 @@ def _constant(half: Head, head: Head, by_median: bool) -> Tensor:
     rows = torch.cat([wanted_of(one).reshape(-1, *kept) for _, _, one in half])
     if first.form == "numbers":
         return (rows.nanmedian(0).values if by_median else rows.nanmean(0)).nan_to_num()
-    mean = without_its_minus(rows).mean(0).clamp(1e-6, 1 - 1e-6)
-    if first.form == "logit":
-        return mean.logit() + _argument(half[0][1], first, "pos_weight").log()
-    return mean.log() if first.form == "scores" else mean
+    return _standing_for(without_its_minus(rows).mean(0), half[0][1], first)
+
+
+def _perfect(batch: Batch, one: Comparison) -> Tensor:
+    if one.form == "numbers":
+        return widened(one.target).nan_to_num()
+    if one.axis is None:
+        return _standing_for(without_its_minus(widened(one.target)), batch, one)
+    classes, shares = one.shape[one.axis], one.target
+    if not shares.is_floating_point():
+        labels = shares.long().clamp(0, classes - 1).unsqueeze(one.axis)
+        shares = torch.zeros(one.shape, device=shares.device).scatter_(one.axis, labels, 1.0)
+    smoothed = (1 - _smoothing(one)) * widened(shares).movedim(one.axis, -1) + _smoothing(one) / classes
+    weighted = torch.nn.functional.normalize(smoothed * _argument(batch, one, "weight"), 1, -1)
+    return _standing_for(weighted.movedim(-1, one.axis), batch, one)
+
+
+def _standing_for(probability: Tensor, batch: Batch, one: Comparison) -> Tensor:
+    """The best prediction of this form, for a target that holds with this probability."""
+    probability = probability.clamp(1e-6, 1 - 1e-6)
+    if one.form == "logit":
+        return probability.logit() + _argument(batch, one, "pos_weight").log()
+    return probability.log() if one.form == "scores" else probability
+
+
+def _smoothing(one: Comparison) -> float:
+    return float(one.call.arguments[1].get("label_smoothing", 0.0)) if one.call else 0.0
 
 
 def _constant_shape(targets: list[Tensor]) -> tuple[int, ...]:

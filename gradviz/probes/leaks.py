@@ -25,6 +25,7 @@ _DRAWN, _AT_ONCE = 12, 4
 _OUT_OF_SIGHT = "A part of the forward pass was compiled, or ran out of sight."
 
 
+@numpy.errstate(all="ignore")
 def check_for_leaks(run: Run, tape: Tape, loss: SeenTensor) -> None:
     try:
         if loss not in tape.shapes:

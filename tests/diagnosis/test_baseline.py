@@ -1,5 +1,6 @@
 """The baseline of a loss that weights, masks or shifts its errors, against a constant that plain autograd fits."""
 
+import numpy
 import pytest
 import torch
 import torch.nn.functional as F
@@ -34,6 +35,11 @@ OF_ONE_OUTPUT = {
     "two subtractions": lambda p: (p - Y - OFFSET).square().mean(),
     "subtracted first": lambda p: F.mse_loss(Y / 2 - p, Y),
     "residual": lambda p: F.mse_loss(Y / 2 + p, Y),
+    "residual clamped": lambda p: F.mse_loss((Y / 2 + p).clamp(-5, 5), Y.clamp(-5, 5)),
+    "residual flattened": lambda p: F.mse_loss((Y / 2 - p).double().view(-1), Y.double().view(-1)),
+    "residual squashed": lambda p: F.mse_loss((Y / 2 + p).sigmoid(), Y.sigmoid()),
+    "residual picked": lambda p: F.mse_loss((Y / 2 + p)[YES > 0], Y[YES > 0]),
+    "prior and sigmoid": lambda p: F.binary_cross_entropy((X[:, 2:] * 2 + p).sigmoid(), YES),
     "residual in place": lambda p: F.l1_loss(p.add_(Y / 2), Y),
     "quantile": lambda p: torch.maximum(0.9 * (error := Y - p), -0.1 * error).mean(),
     "one-sided": lambda p: (10 * (Y - p).relu() + (p - Y).relu()).mean(),
@@ -58,6 +64,8 @@ OF_THREE_OUTPUTS = {
     "soft and masked": lambda z: (each_class_loss(z, ONE_HOT) * (LABELS > 0)).mean(),
     "one-hot weighted": lambda z: -(ONE_HOT * z.log_softmax(1) * OF_CLASSES).sum(1).mean(),
     "focal weighted": lambda z: (OF_CLASSES[LABELS] * (1 - (-(ce := each_class_loss(z))).exp()) ** 2 * ce).mean(),
+    "residual cropped": lambda z: F.mse_loss((X + z)[..., None].permute(0, 2, 1)[..., 1:], 2 * X[:, None, 1:] + 3),
+    "prior and log-softmax": lambda z: F.nll_loss((z + ONE_HOT * YES * 3).log_softmax(1), LABELS),
     "classes ruled out": lambda z: F.cross_entropy(z.masked_fill(ONE_HOT.roll(1, 1).bool(), -torch.inf), LABELS),
 }
 LOSSES = OF_ONE_OUTPUT | OF_THREE_OUTPUTS
@@ -95,6 +103,40 @@ def test_only_a_model_that_uses_its_input_beats_the_baseline(name):
     assert learns(trained(outputs, X, loss)) == "passed"
 
 
+TAUGHT = X / 8 + torch.tensor([2.0, 0, -1])
+SOFT = {
+    "distillation": lambda z, at: F.cross_entropy(z, TAUGHT[at].softmax(1)),
+    "by hand": lambda z, at: -(TAUGHT[at].softmax(1) * z.log_softmax(1)).sum(1).mean(),
+    "divergence": lambda z, at: F.kl_div(z.log_softmax(1), TAUGHT[at].softmax(1), reduction="batchmean"),
+    "grey pixels": lambda z, at: F.binary_cross_entropy(z.sigmoid(), TAUGHT[at].sigmoid(), reduction="sum"),
+    "weighted": lambda z, at: F.binary_cross_entropy_with_logits(z, TAUGHT[at].sigmoid(), pos_weight=OF_CLASSES),
+    "smoothed": lambda z, at: F.cross_entropy(z, LABELS[at], label_smoothing=0.8),
+}
+
+
+@pytest.mark.parametrize("name", SOFT)
+@pytest.mark.parametrize(("inputs", "expected"), [(X, "green"), (NOISE, "amber")], ids=["sound", "blind"])
+def test_soft_targets_are_judged_above_their_own_entropy(name, inputs, expected):
+    torch.manual_seed(1)
+    model = nn.Linear(3, 3)
+    optimizer = torch.optim.Adam(model.parameters(), 0.1)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, 200)
+    with gradviz.watch() as run:
+        for at in torch.randint(SIZE, (200, 64)):
+            optimizer.zero_grad()
+            SOFT[name](model(inputs[at]), at).backward()
+            optimizer.step()
+            schedule.step()
+    assert colour(diagnosis := run.diagnose()) == expected, diagnosis
+    assert learns(run) != "skipped"
+
+
+def test_the_loss_of_a_perfect_prediction_is_given():
+    run = trained(3, NOISE, lambda z: SOFT["distillation"](z, ...))
+    entropy = torch.distributions.Categorical(logits=TAUGHT).entropy().mean()
+    assert f"a perfect one {entropy:.3g}" in " ".join(str(run.diagnose()).split())
+
+
 @pytest.mark.parametrize(
     "own", [lambda p: p * (p > 0), lambda p: p + (p.clamp(min=0) - p).detach()], ids=["mask", "straight through"]
 )
@@ -109,6 +151,11 @@ def test_a_loss_that_a_constant_can_lower_without_end_is_not_judged():
         return (kept - 0.01 * each_class_loss(z[:, 3:], LABELS.roll(1))).mean()
 
     assert learns(trained(6, X, loss)) == "skipped"
+
+
+def test_infinite_scores_raise_nothing_where_numpy_is_strict():
+    with numpy.errstate(all="raise"):
+        assert colour(trained(3, NOISE, LOSSES["classes ruled out"]).diagnose()) != "green"
 
 
 def test_the_mask_is_the_one_of_its_time():

@@ -33,6 +33,8 @@ class Outcome:
     end: float = math.nan
     #: That as a share of the baseline, both without the terms that have no targets.
     share: float = math.nan
+    #: The loss of a perfect prediction, where soft targets keep that close to the baseline.
+    perfect: float | None = None
 
     @property
     def losses(self) -> dict[int, float]:
@@ -77,10 +79,14 @@ class Outcome:
         low, high = (first + share * (last - first) for share in (start, end))
         return {step: loss for step, loss in self.losses.items() if low < step <= high}
 
+    def beside_a_constant(self) -> str:
+        perfect = "" if self.perfect is None else f" and, with these soft targets, a perfect one {self.perfect:.3g}"
+        return f", where the best constant prediction gets {self.baseline:.3g}{perfect}" if self.baseline else ""
+
     def seen(self) -> str:
         """What shows that it failed, as a sentence."""
         steps, (peak_at, peak) = max(self.line.losses.points), self.peak
-        constant = f", where the best constant prediction gets {self.baseline:.3g}" if self.baseline else ""
+        constant = self.beside_a_constant()
         rise = f"The loss starts at {self.start:.3g}, reaches {peak:.3g} at step {peak_at:,}"
         if self.failure == "not finite":
             return f"{rise}, and ends NaN or infinite."
@@ -165,9 +171,15 @@ def _is_a_constant(batch: Batch) -> bool:
 def _compare(outcome: Outcome, baseline: float, found: Baseline, others: float) -> None:
     fifth, tenth = (list(outcome.between(start, 1).values()) for start in (0.8, 0.9))
     last = min(fifth, tenth if len(tenth) >= 8 else fifth, key=fmean)
-    outcome.end, room = fmean(last), baseline - others
-    outcome.share = share = (outcome.end - others) / room
+    floor = others + (found.soft.entropy if found.soft else 0.0)
+    outcome.end, room = fmean(last), baseline - floor
+    share = (outcome.end - floor) / room
     noise = 2 * math.hypot(standard_error(last), standard_error(found.losses)) / room
+    if found.soft:
+        outcome.perfect = floor
+        if abs(found.soft.share - share) <= 2 * noise:  # else the run has changed since those batches
+            share, noise = found.soft.share, 0.0
+    outcome.share = share
     is_poor = share > limits.HARDLY_BEATS
     if share < -limits.NOISE:
         outcome.skipped = "Its loss falls below that of a perfect prediction, so it is no distance from its targets."
@@ -175,7 +187,7 @@ def _compare(outcome: Outcome, baseline: float, found: Baseline, others: float) 
         outcome.failure = "blown up"
     elif _has_climbed_back(outcome, last, found.losses):
         outcome.failure = "climbed back"
-    elif is_poor and _gives_one_answer(outcome):
+    elif is_poor and not found.soft and _gives_one_answer(outcome):
         outcome.failure = "one answer"
     elif share - max(noise - limits.NOISE, 0) >= limits.BEATS_A_CONSTANT:
         outcome.failure = "no better"

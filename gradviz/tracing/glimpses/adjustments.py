@@ -11,14 +11,23 @@ from torch import Tensor
 from gradviz.tracing import catalog
 from gradviz.tracing.measure import is_plain, tensors_in
 from gradviz.tracing.record.calls import mapped
-from gradviz.tracing.record.glimpses import Adjustment
+from gradviz.tracing.record.glimpses import Adjustment, Effect, Given
 from gradviz.tracing.tape import is_weight
 from gradviz.tracing.weak import Marks
 
 _DIVISIONS = catalog.names("div div_")
-#: Each number of their result is a multiple of the output's, plus a shift.
 _AFFINE = catalog.ADDITIONS | _DIVISIONS | catalog.names("mul mul_ neg masked_fill masked_fill_ where")
-_MOST_IN_A_ROW = 8
+_LAYOUTS = catalog.names("""
+    view view_as reshape reshape_as flatten unflatten squeeze unsqueeze permute transpose t contiguous clone
+    __getitem__ narrow select index_select masked_select
+""")
+_CURVES = catalog.CLAMPS | catalog.names("clamp_ hardtanh relu relu_ leaky_relu softplus sigmoid tanh log_softmax")
+_EFFECTS: dict[str, Effect] = {
+    **dict.fromkeys(_AFFINE | catalog.names("to float double"), "affine"),
+    **dict.fromkeys(_LAYOUTS, "layout"),
+    **dict.fromkeys(_CURVES, "curve"),
+}
+_MOST_IN_A_ROW = 12
 
 
 class Adjustments:
@@ -31,8 +40,9 @@ class Adjustments:
 
     def see(self, name: str, call: tuple[Any, Any, Any], given: list[Tensor], result: Any, first: Tensor) -> None:
         """`first` is the first tensor of the result."""
-        may_adjust = name in _AFFINE and first.requires_grad and torch.is_grad_enabled()
-        if may_adjust and (found := self._with(name, call, given, first)):
+        may_adjust = name in _AFFINE or (name in _EFFECTS and self.of(given[0]))
+        has_a_graph = first.requires_grad and torch.is_grad_enabled()
+        if may_adjust and has_a_graph and (found := self._with(name, call, given, first)):
             self._marks.mark(first, found)
         elif catalog.writes_first_argument(name):
             self._marks.unmark(first)
@@ -63,14 +73,18 @@ class Adjustments:
         if len(data) != len(given) - 1 or any(map(self._decided.get, data)):
             return ()
         output = next(one for one in given if one.requires_grad)
-        before = self.of(output)
+        before, effect = self.of(output), _EFFECTS[name]
         # What one number makes of a constant is another constant.
         if not (before or any(map(self._holds_data, data))) or not self._holds_data(output):
             return ()
         if len(before) == _MOST_IN_A_ROW or (name in _DIVISIONS and output is not given[0]):
             return ()
-        if not all(map(is_plain, given)) or output.shape != result.shape or result.is_complex():
+        if (
+            not all(map(is_plain, given))
+            or result.is_complex()
+            or (effect != "layout" and output.shape != result.shape)
+        ):
             return ()
-        func, args, kwargs = call
-        arguments = mapped(Tensor, lambda one: ... if one is output else one.detach(), (args, kwargs))
-        return (*before, Adjustment(func, arguments))
+        (func, args, kwargs), stand_in = call, Given(tuple(output.shape))
+        arguments = mapped(Tensor, lambda one: stand_in if one is output else one.detach(), (args, kwargs))
+        return (*before, Adjustment(func, arguments, stand_in, effect))

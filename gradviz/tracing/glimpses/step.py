@@ -118,6 +118,7 @@ class StepGlimpse:
         else:
             for one in found:
                 one.target, one.adjustments = one.target.clone(), tuple(each.copy() for each in one.adjustments)
+            batch.scaled_loss = self._record.readings.add(Reading(), loss.detach().reshape(()).clone())
             batch.comparisons, batch.tail, batch.loss, batch.reason = found, kept, seen, "" if found else _NO_PAIR
         return batch
 

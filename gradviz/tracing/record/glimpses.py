@@ -3,8 +3,8 @@
 Unlike the other entries these hold tensors. They are small copies, and stay on their device until a diagnosis.
 """
 
+import math
 from dataclasses import dataclass, field
-from types import EllipsisType
 from typing import Any, Literal, NamedTuple
 
 import torch
@@ -17,6 +17,8 @@ from gradviz.tracing.record.entries import CallStack, ModuleInfo, SeenTensor
 #: What a prediction holds: scores or log-probabilities of classes, probabilities of classes, the logit or the
 #: probability of a yes, or plain numbers.
 Form = Literal["scores", "probabilities", "logit", "probability", "numbers"]
+#: What a call does to each number: makes it a multiple plus a shift, only moves it, or bends it.
+Effect = Literal["affine", "layout", "curve"]
 
 
 class Input(NamedTuple):
@@ -31,19 +33,29 @@ class Input(NamedTuple):
     scattered_rows: Tensor
 
 
+@dataclass(frozen=True, slots=True)
+class Given:
+    shape: tuple[int, ...]
+
+
 class Adjustment(NamedTuple):
-    """A call that shifts, scales or masks an output by data. Among its arguments, `...` stands for the output."""
+    """A call that shifts, scales or masks an output by data, or one that then rearranges or bounds it.
+
+    Among its arguments, `given` stands for the output.
+    """
 
     func: Any
     arguments: Arguments
+    given: Given
+    effect: Effect
 
     def of(self, output: Tensor) -> Tensor:
-        args, kwargs = mapped(EllipsisType, lambda _: output, self.arguments)
+        args, kwargs = mapped(Given, lambda _: output, self.arguments)
         adjusted: Tensor = self.func(*args, **kwargs)
         return adjusted
 
     def copy(self) -> "Adjustment":
-        return Adjustment(self.func, mapped(Tensor, Tensor.clone, self.arguments))
+        return self._replace(arguments=mapped(Tensor, Tensor.clone, self.arguments))
 
     @property
     def nbytes(self) -> int:
@@ -131,6 +143,12 @@ class Batch:
     #: Why it has no comparisons, and what may serve in their place.
     reason: str = ""
     output: Output | None = None
+    #: The number that `backward()` was called on.
+    scaled_loss: Reading = field(default_factory=lambda: Reading(math.nan))
+
+    @property
+    def own_loss(self) -> float:
+        return self.scaled_loss.numbers[0] / self.scale.numbers[0]
 
     @property
     def nbytes(self) -> int:

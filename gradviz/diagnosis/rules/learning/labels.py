@@ -144,6 +144,8 @@ def _one_value(heads: list[list[Comparison]], outcome: Outcome) -> Cause | None:
     late = outcome.between(0.5, 1).values()
     if len(values) < limits.MANY_EXAMPLES or (values != values[0]).any() or not math.isfinite(outcome.start):
         return None
+    if any(one.axis is not None and one.target.is_floating_point() and _rows_differ(one) for one in head):
+        return None  # soft targets teach more than their favourite class
     if max(late, default=0) > limits.NO_SURPRISE * outcome.start and not _falls_smoothly(outcome):
         return None
     why = f"All {len(values):,} that were looked at are {values[0]:g}, so the model learns only that answer."
@@ -156,6 +158,11 @@ def _one_value(heads: list[list[Comparison]], outcome: Outcome) -> Cause | None:
             head[0].options_at or stack,
         )
     return on_purpose(bad_labels(stack, "they are all the same", why, fix))
+
+
+def _rows_differ(one: Comparison) -> bool:
+    rows = numpy.moveaxis(on_host(one.target), one.axis or 0, 0).reshape(one.shape[one.axis or 0], -1)
+    return not numpy.allclose(rows, rows[:, :1])
 
 
 def _is_drawn(head: list[Comparison]) -> bool:

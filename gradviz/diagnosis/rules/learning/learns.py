@@ -47,9 +47,7 @@ def explanation(outcome: Outcome, cause: Cause) -> Cause:
 
 def _claim(training: Training) -> str:
     judged = (one for one in training.outcomes if one.baseline and not (one.skipped or one.failure))
-    return " ".join(
-        f"The loss ends at {one.end:.3g}, where the best constant prediction gets {one.baseline:.3g}." for one in judged
-    )
+    return " ".join(f"The loss ends at {one.end:.3g}{one.beside_a_constant()}." for one in judged)
 
 
 @rule(LEARNS, _claim, rank=190, kinds=["bad-rate", "bad-model"], needs=[a_judged_loss])
