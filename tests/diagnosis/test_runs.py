@@ -175,3 +175,36 @@ for model.fault in {faults}:
 def test_one_experiment_on_the_same_weights_that_never_steps(light):
     code = 'model = Net()\nfor model.fault in ("", "", "no-step", ""):\n    train(model, 30)'
     assert [finding.kind for finding in traced(code, light)[0].diagnose().findings] == ["no-step"]
+
+
+BY_HAND = """
+body, head, probe = nn.Linear(4, 8), nn.Linear(8, 3), nn.Linear(8, 3)
+def descend(modules, scores):
+    for step in range(20):
+        F.cross_entropy(scores(step), y).backward()
+        with torch.no_grad():
+            for weight in nn.ModuleList(modules).parameters():
+                if weight.grad is not None:
+                    weight -= 0.1 * weight.grad
+                weight.grad = None
+"""
+
+
+@pytest.mark.parametrize(
+    "second",
+    [
+        "descend([probe], lambda _: probe(body(x).detach()))",
+        "descend([head], lambda _: head(body(x).detach()))",
+        "with torch.no_grad(): features = body(x)\ndescend([probe], lambda _: probe(features))",
+    ],
+    ids=["a new head", "the same head", "stored features"],
+)
+def test_a_second_stage_by_hand_may_leave_the_first_ones_weights_alone(second, light):
+    run, _, _ = traced(f"{BY_HAND}descend([body, head], lambda _: head(body(x)))\n{second}", light)
+    assert colour(diagnosis := run.diagnose()) == "green", diagnosis
+
+
+def test_a_weight_that_an_update_by_hand_still_looks_at_may_not_be_cut_off(light):
+    first = "descend([body, head], lambda step: head(body(x).detach() if step else body(x)))  # cause\n"
+    run, _, (line,) = traced(f"{BY_HAND}{first}descend([probe], lambda _: probe(body(x).detach()))", light)
+    assert gist(diagnosis := run.diagnose()) == [("detach", line)], diagnosis

@@ -8,6 +8,7 @@ from gradviz.diagnosis import limits
 from gradviz.diagnosis.cause import CUTS, Cause
 from gradviz.diagnosis.graph.evidence import Evidence
 from gradviz.diagnosis.graph.gradient import Gradient, in_best_pass
+from gradviz.diagnosis.graph.pass_graph import PassGraph
 from gradviz.diagnosis.graph.training import Training, has_converged, has_faded
 from gradviz.diagnosis.rule import rule
 from gradviz.diagnosis.rules.gradients.explain import explain
@@ -63,6 +64,7 @@ def keep_arriving(training: Training) -> Iterator[Cause]:
             if graph.backward.delivered.get(tensor) is not State.GOOD
             if graph.backward.stack.line in lines or counts.good == 1 or tensor in graph.backward.leaves
         ]
+        graphs = _meant_for(tensor, graphs, evidence)
         if graphs and (cause := explain(in_best_pass(graphs, question.value))):
             cause = _in_some_steps(
                 dataclasses.replace(cause, asked=question.asked), counts, _counts_all(tensor, evidence)
@@ -76,6 +78,14 @@ def keep_arriving(training: Training) -> Iterator[Cause]:
                 continue
             is_sampled = evidence.run.light_steps and cause.kind == "zero-gradient"
             yield cause.extended(why=_SAMPLED) if is_sampled else cause
+
+
+def _meant_for(tensor: SeenTensor, graphs: list[PassGraph], evidence: Evidence) -> list[PassGraph]:
+    """An update by hand looks at the `.grad` of each of its weights. One that passes a weight over is another stage."""
+    is_passed_over = any(graph.backward.reads and tensor not in graph.backward.reads for graph in graphs)
+    if is_passed_over and evidence.run.of(tensor).by_hand and not evidence.failures:
+        return [graph for graph in graphs if tensor in graph.backward.reads]
+    return graphs
 
 
 def _is_at_a_minimum(cause: Cause, tensor: SeenTensor, training: Training) -> bool:
