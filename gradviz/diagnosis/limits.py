@@ -152,16 +152,26 @@ SETTLING = 0.4
 SHORT_WAY = 0.01
 #: Weights that have grown by this share of all their steps have gone one way. 40 random steps give 0.16.
 STRAIGHT = 0.4
+#: Weights have shrunk at the first share of their size, and are wiped out at the second.
+SHRUNK, WIPED_OUT = 0.7, 0.1
+#: Steps that take this share of their length off the weights' norm are mostly weight decay.
+TOWARDS_ZERO = 0.7
 #: A layer with this share of dead or saturated units passes next to nothing on.
 MOSTLY_DEAD = 0.9
 #: Beside such a layer, a loss above this share of the best constant's is worth a doubt.
 FAR_FROM_DONE = 0.35
+#: Below this share, a run has little left to gain from its last steps.
+NEARLY_DONE = 0.05
 #: Layers start with weights for inputs of about size 1. These are too far from it.
 HUGE_INPUTS, TINY_INPUTS = 30, 0.01
 #: Targets of this size take more steps to reach than a run has.
 HUGE_TARGETS = 100
 #: A class with this share of the labels swamps the others.
 SWAMPS = 0.85
+#: A penalty of this many times the rest of the loss can be lowered most by ignoring the input.
+OUTWEIGHS = 10
+#: A correlation of this many standard errors is no chance.
+BEYOND_CHANCE = 3
 #: First weights are too large if the loss starts at this many times a constant's, and the last layer's output is
 #: above the first spread. They are too small if it is below the second.
 HUGE_START, LOUD_SIGNAL, NO_SIGNAL = 30, 10, 1e-6

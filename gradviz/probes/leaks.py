@@ -52,7 +52,11 @@ class _Step:
         self._tape, self._loss, self._all = tape, loss, tape.leading_to([loss])
         taught = supervision_in(tape, self._all)
         if taught is None:
-            raise ReplayError(_OUT_OF_SIGHT if tape.gaps else "No loss compares a prediction with given targets.")
+            raise ReplayError(
+                _OUT_OF_SIGHT
+                if tape.gaps
+                else "No call was recognised that compares its last layer with given targets."
+            )
         self._taught: Supervision = taught
         at = next(at for at, call in enumerate(tape.calls) if call is taught.call)
         self._calls, self._after = tape.leading_to([taught.prediction], at), tape.calls[at:]

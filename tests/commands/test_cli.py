@@ -148,7 +148,7 @@ def test_the_verdict_stays_out_of_a_scripts_own_log(tmp_path):
     log = "import sys\nsys.stdout = open(__file__ + '.log', 'w')\nprint('mine')\n"
     (script := tmp_path / "train.py").write_text(f"{log}{TRAIN}sys.stdout.close()")
     done = gradviz("run", "--checks", script)
-    assert "The gradient reaches" in done.stdout and "No evaluation ran." in done.stdout and not done.returncode
+    assert "The gradient reaches" in done.stdout and "was not seen in use" in done.stdout and not done.returncode
     assert (tmp_path / "train.py.log").read_text() == "mine\n"
 
 

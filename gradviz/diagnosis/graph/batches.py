@@ -95,10 +95,14 @@ def uses_of(run: Run, *, in_any_cell: bool = False) -> list[Use]:
     return [use for use in uses if in_any_cell or use.cell == uses[-1].cell]
 
 
-def last_evaluations(run: Run, *, in_any_cell: bool = False) -> Iterator[tuple[Use, Evaluation]]:
-    """Of the uses that no training followed."""
+def last_uses(run: Run, *, in_any_cell: bool = False) -> Iterator[Use]:
+    """Those that no training followed."""
     uses = (use for use in uses_of(run, in_any_cell=in_any_cell) if use.at_pass == run.pass_count)
-    return ((use, one) for use in uses for one in use.evaluations)
+    return (use for use in uses if not run.of(use.first_weight).serves_a_later_run)
+
+
+def last_evaluations(run: Run, *, in_any_cell: bool = False) -> Iterator[tuple[Use, Evaluation]]:
+    return ((use, one) for use in last_uses(run, in_any_cell=in_any_cell) for one in use.evaluations)
 
 
 def dead_layer(batch: Batch) -> DeadUnits | None:

@@ -8,6 +8,7 @@ from typing import Literal
 
 from gradviz.diagnosis import limits
 from gradviz.diagnosis.graph.batches import dead_layer, heads_of, pooled
+from gradviz.diagnosis.graph.stages import stages_of
 from gradviz.probes.baseline import Baseline, ReversedLossError, baseline_of
 from gradviz.probes.fitted_baseline import fitted_baseline_of
 from gradviz.probes.replay import ReplayError
@@ -35,6 +36,8 @@ class Outcome:
     share: float = math.nan
     #: The loss of a perfect prediction, where soft targets keep that close to the baseline.
     perfect: float | None = None
+    #: The most that its trained terms without targets came to, as a multiple of the rest of a constant's loss.
+    penalty: float = 0.0
 
     @property
     def losses(self) -> dict[int, float]:
@@ -102,9 +105,10 @@ class Outcome:
 def outcomes_of(run: Run, probing: Collection[BackwardLine]) -> list[Outcome]:
     """`probing` are the lines that do not train, as an attack's."""
     outcomes = [
-        Outcome(line, [batch for batch in run.glimpsed.batches if batch.line == key])
+        Outcome(stage, [batch for batch in run.glimpsed.batches if batch.line == key and stage.spans(batch.step)])
         for key, line in run.lines.items()
         if line.losses.points and line not in probing
+        for stage in stages_of(line, run)
     ]
     for outcome in outcomes:
         _judge(outcome, run)
@@ -140,6 +144,7 @@ def _judge(outcome: Outcome, run: Run) -> None:
     )
     others = fmean(found.others[late:])
     outcome.baseline = fmean(gains[late:] if has_grown else gains) + others
+    outcome.penalty = max(found.others) / fmean(gains) if found.has_penalties else 0.0
     if max(points) - min(points) + 1 < limits.LONG_ENOUGH:
         outcome.skipped = f"It takes {limits.LONG_ENOUGH} steps to tell."
     elif not outcome.line.applied:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy
 
 from gradviz.diagnosis import limits
-from gradviz.diagnosis.graph.batches import Array, commonest, numbers_of, pooled, right_in_training, uses_of
+from gradviz.diagnosis.graph.batches import Array, commonest, last_uses, numbers_of, pooled, right_in_training
 from gradviz.diagnosis.graph.training import Training
 from gradviz.probes.supervision import on_host
 from gradviz.tracing.record.glimpses import Input, Use
@@ -95,7 +95,7 @@ class Shift:
 def shifts_of(training: Training, *, floats: bool = True) -> Iterator[Shift]:
     run = training.run
     trained = [one for batch in run.glimpsed.batches for one in batch.inputs if one.rows.is_floating_point() == floats]
-    for use in (use for use in uses_of(run, in_any_cell=True) if use.at_pass == run.pass_count):
+    for use in last_uses(run, in_any_cell=True):
         given = [one.input for one in use.evaluations if one.was_read and one.input]
         given = [one for one in given if one.rows.is_floating_point() == floats]
         own = [one for one in trained if given and one.weight is use.twins.get(given[0].weight, given[0].weight)]

@@ -1,10 +1,13 @@
 """How a run went, as every rule is given it: the numbers of its steps, and who learned from which backward call."""
 
+import itertools
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
+
+import numpy
 
 from gradviz.diagnosis import limits
 from gradviz.diagnosis.graph.evidence import Evidence, as_computed_with
@@ -93,7 +96,12 @@ class Training:
         probing = {line for line in self.run.lines.values() if line.serves_an_input}
         # With no parameter in sight, the plain tensors whose gradients are read are a model written from scratch.
         probing -= {line for line, graphs in self.passes if line in probing and not _has_parameters(graphs[-1])}
-        return outcomes_of(self.run, probing)
+        outcomes = outcomes_of(self.run, probing)
+        for outcome in (one for one in outcomes if one.failure):
+            training_goes_on = not self.run.is_current or max(outcome.line.losses.points) < self.run.step_count
+            if training_goes_on and is_a_sweep(self.layer_steps(outcome.line)):
+                outcome.failure, outcome.skipped = "", "Its rate is multiplied in each step, as in a search for one."
+        return outcomes
 
     def trained_by(self, line: BackwardLine, graph: PassGraph) -> set[SeenTensor]:
         """What the line's loss is there to train. Until steps have shown that, it is all that the pass reached."""
@@ -114,12 +122,13 @@ class Training:
 
     def layer_steps(self, line: BackwardLine) -> dict[int, Sizes]:
         """By step, the sizes of the matrix with the middle update. Norms and embeddings would outweigh it in a sum."""
-        weights = {tensor: one for tensor, one in self.weights.items() if line in one.applied_from}
+        weights = {tensor: one for tensor, one in self.weights.items() if line.whole in one.applied_from}
+        first, last = min(line.losses.points, default=0), max(line.losses.points, default=math.inf)
         by_step: dict[int, list[Sizes]] = {}
         for tensor in [tensor for tensor, one in weights.items() if len(one.shape) > 1] or weights:
             own = self.sizes.get(tensor, {})
             for number, one in own.items() if own and next(iter(own.values())).weight else ():  # not one from 0
-                if one.update_ratio is not None and math.isfinite(one.update_ratio):
+                if first <= number <= last and one.update_ratio is not None and math.isfinite(one.update_ratio):
                     by_step.setdefault(number, []).append(one)
         ordered = {number: sorted(by_step[number], key=lambda one: one.update_ratio or 0) for number in sorted(by_step)}
         return {number: sizes[len(sizes) // 2] for number, sizes in ordered.items()}
@@ -129,9 +138,11 @@ class Training:
         measured = [step.rates for step in self.run.measured.points.values()]
         trained = {tensor for one in line.optimizers for tensor in one.tensors}
         own = (one for one in self.optimizers if one.stepped and not trained.isdisjoint(one.tensors))
-        optimizer = max(own, key=lambda one: one.made_at, default=None)
+        last = max(line.losses.points, default=math.inf)
+        so_far = {one for at, step in self.run.measured.points.items() if at <= last for one in step.rates}
+        optimizer = max(own, key=lambda one: (one in so_far, one.made_at), default=None)
         if optimizer is None:
-            by_hand = (weight.written_at for weight in self.weights.values() if line in weight.applied_from)
+            by_hand = (weight.written_at for weight in self.weights.values() if line.whole in weight.applied_from)
             return next(filter(None, by_hand), line.stack)
         rates = [max(each[optimizer], default=0.0) for each in measured if optimizer in each] or [0.0]
         is_raised = max(rates) > 1.01 * (optimizer.given_rate or (math.inf if optimizer.schedule else rates[0]))
@@ -161,6 +172,15 @@ def has_faded(steps: dict[int, Sizes]) -> bool:
     """Whether the gradient has shrunk to next to nothing. To drop to zero all at once is something else."""
     sizes = [one.grad for one in steps.values() if one.grad]
     return bool(sizes) and sizes[-1] < limits.SETTLED * max(sizes)
+
+
+def is_a_sweep(steps: dict[int, Sizes]) -> bool:
+    """A search for the best rate multiplies it until the loss blows up. A warm-up adds to it."""
+    rates = [(one.change / one.grad if one.rate is None and one.grad else one.rate) or 0.0 for one in steps.values()]
+    if not (rates and rates[-1] >= limits.STEEPER**2 * rates[0] > 0):
+        return False
+    halfway = numpy.interp((min(steps) + max(steps)) / 2, list(steps), numpy.log(numpy.maximum(rates, rates[0])))
+    return all(after > before for before, after in itertools.pairwise(rates)) and math.exp(halfway) < rates[-1] / 4
 
 
 def _has_parameters(graph: PassGraph) -> bool:

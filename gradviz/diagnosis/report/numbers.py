@@ -36,7 +36,9 @@ def numbers_of_run(
     labelled = [(_loss_label(line, names, len(lines)), line.stack, line.losses) for line in lines]
     labelled += [(_term_label(value, names), value.op.stack, series) for value, series in terms]
     curves = _curves(labelled)
-    baselines = {outcome.line: outcome.baseline for outcome in (outcomes if steps else ())}
+    baselines = {
+        one.line.whole: one.baseline for one in sorted(outcomes if steps else (), key=lambda one: bool(one.failure))
+    }
     markers = (_marker(finding, causes, rows, name_of) for finding, causes in (found if steps else ()))
     return RunNumbers(
         steps,

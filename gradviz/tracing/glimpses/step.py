@@ -27,7 +27,7 @@ MAX_BYTES = 2**26
 _MAX_OPS, _MAX_COMPARISONS, _MAX_INPUTS, _MAX_KEPT = 50_000, 256, 4, 4
 _FILLS = catalog.names("zeros ones full zeros_like ones_like full_like new_zeros new_ones new_full fill_ zero_")
 _SIZES = catalog.names("pow __pow__ square abs")
-_NO_PAIR = "Its loss does not compare a prediction with given targets."
+_NO_PAIR = "No call was recognised that leads from a prediction and given targets to its loss."
 _NO_STACK = CallStack()
 
 

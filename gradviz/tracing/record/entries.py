@@ -362,14 +362,17 @@ class Optimizer:
     made_at: int = 0
     schedule: Schedule | None = None
     maximizes: bool = False
-    #: The highest rate that it was made with.
+    #: The highest rate that it was made with, and the highest decay of its groups.
     given_rate: float = 0.0
+    weight_decay: float = 0.0
     takes_a_closure: bool = False
     #: Where it last cleared its gradients.
     zeroed: CallStack | None = None
     last_touch: int = 0
     #: The number of the run in which it took the steps below, or 0. Each run has its own entry for an optimizer.
     run: int = 0
+    #: How many steps that run had before its first one.
+    steps_before: int = 0
     #: Where it last took a step, and when.
     stepped: CallStack | None = None
     step_began: int = 0
@@ -383,5 +386,5 @@ class Optimizer:
 
     def before_any_step(self) -> "Optimizer":
         """The same optimizer, for another run."""
-        made = (self.made, self.made_at, self.schedule, self.maximizes, self.given_rate)
+        made = (self.made, self.made_at, self.schedule, self.maximizes, self.given_rate, self.weight_decay)
         return Optimizer(self.ref, self.tensors, self.class_name, *made, zeroed=self.zeroed, last_touch=self.last_touch)

@@ -87,6 +87,16 @@ class BackwardLine:
     serves_an_input: bool = False
     #: Up to two of the optimizers that applied its gradients.
     optimizers: set[Optimizer] = field(default_factory=set)
+    #: Set in a diagnosis's copy that has only the losses of one stage.
+    stage_of: "BackwardLine | None" = None
+
+    @property
+    def whole(self) -> "BackwardLine":
+        return self.stage_of or self
+
+    def spans(self, step: int) -> bool:
+        steps = self.losses.points
+        return self.stage_of is None or next(iter(steps)) <= step <= next(reversed(steps))
 
     @property
     def is_lost(self) -> bool:
@@ -113,6 +123,8 @@ class Weight:
     before_step: object = None
     #: Whether its gradient had ended in the run that this one replaces.
     had_ended: bool = False
+    #: Whether a later run computes with it, as with a backbone or a teacher, and so gives it that run's data.
+    serves_a_later_run: bool = False
     #: The last assignment of a tensor to its `.grad`, and what that held.
     assigned: tuple[CallStack, State] | None = None
 

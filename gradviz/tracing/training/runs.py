@@ -57,7 +57,7 @@ class Runs:
         ops = upstream(backward.outputs, through_updates=False)
         behind = [v.tensor for op in ops for v in op.inputs if v.leaf and (v.requires_grad or v.tensor.parameter)]
         if not self._resume(leaves or behind) and (leaves or behind):
-            if any(self._is_learning(tensor) for tensor in behind):
+            if any(self._is_learning(tensor) for tensor in behind) and not self._is_a_later_stage(leaves):
                 self.current.takes_new_weights = True
             elif self.current.repeats >= _A_LOOP or self._is_a_later_experiment(backward, leaves or behind):
                 self._begin(ops, backward.outputs)
@@ -118,6 +118,16 @@ class Runs:
         first = next((one.index for one in run.passes()), self._record.clock)
         return run.of(tensor).ever_good or run.of(tensor).ever_returned or bool(write and write.op.index > first)
 
+    def _is_a_later_stage(self, weights: Collection[SeenTensor]) -> bool:
+        """A loop has ended, and a new optimizer has other weights, which are no copies of its own."""
+        run = self.current.run
+        if self.current.repeats < _A_LOOP or not (weights and run.last_pass):
+            return False
+        newer = (one for one in self._record.optimizers.values() if one.made_at >= run.last_pass.index)
+        held = {tensor for one in newer for tensor in one.tensors if tensor.value and tensor.value.requires_grad}
+        sources = (value.tensor for op in upstream(filter(None, (one.value for one in weights))) for value in op.inputs)
+        return held.issuperset(weights) and not any(one.run == run.number for one in itertools.chain(held, sources))
+
     def _is_a_later_experiment(self, backward: BackwardPass, weights: Collection[SeenTensor]) -> bool:
         """Models that train side by side are made before either's first pass, or take turns at one line."""
         last = next(reversed(self.current.run.passes()), None)
@@ -175,6 +185,8 @@ class Runs:
             if not tensor.run:
                 tensor.run = run.number
                 run.follow(tensor)
+            elif tensor.run != run.number and tensor.run in self._open:
+                self._open[tensor.run].run.follow(tensor).serves_a_later_run |= tensor.run < run.number
 
     def _replace(self, old: Run) -> None:
         """The current run takes the place of one that is not to be judged."""

@@ -13,6 +13,8 @@ from gradviz.tracing.record.run import Run
 from gradviz.tracing.state import State
 
 _MAX_DEAD = 64
+#: With fewer steps between them, new optimizers are a habit of the loop.
+_A_STAGE = 40
 
 
 class StepRecorder:
@@ -72,6 +74,8 @@ class StepRecorder:
         entry.tensors = [self._tensors.value(tensor, stack).tensor for tensor in _held_by(optimizer)]
         entry.last_touch = self._record.clock
         entry.maximizes = any(group.get("maximize") for group in optimizer.param_groups)
+        decays = (group.get("weight_decay") for group in optimizer.param_groups)
+        entry.weight_decay = max((one for one in decays if isinstance(one, float | int)), default=0.0)
         _without_the_oldest_dead(optimizers)
         return entry
 
@@ -86,7 +90,9 @@ class StepRecorder:
         entry = self.optimizer_seen(optimizer, stack)
         if own is None:
             entry = run.stepped[key] = self._record.optimizers[key] = entry.before_any_step() if entry.run else entry
-            entry.run = run.number
+            if run.step_count - max(one.steps_before for one in run.stepped.values()) >= _A_STAGE:
+                run.glimpsed.due = run.pass_count  # its task may be another
+            entry.run, entry.steps_before = run.number, run.step_count
             for seen in entry.tensors:
                 seen.run = seen.run or run.number
                 run.follow(seen)

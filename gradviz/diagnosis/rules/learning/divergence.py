@@ -9,7 +9,7 @@ from statistics import median
 from gradviz.data.finding import DIVERGENCE
 from gradviz.diagnosis import limits
 from gradviz.diagnosis.cause import Cause
-from gradviz.diagnosis.graph.training import Training
+from gradviz.diagnosis.graph.training import Training, is_a_sweep
 from gradviz.diagnosis.rule import needs_passes, needs_steps, rule
 from gradviz.diagnosis.rules.gradients.unrecorded import spoiled_meanwhile
 from gradviz.diagnosis.rules.steps.by_hand import climb_on_purpose
@@ -31,7 +31,7 @@ def loss_stays_in_range(training: Training) -> Iterator[Cause]:
         points = line.losses.points
         losses = dict(itertools.takewhile(lambda point: math.isfinite(point[1]), points.items()))
         peak = max(losses, key=losses.__getitem__, default=0)
-        if not losses or not steps or is_a_sweep([one for number, one in steps.items() if number <= peak]):
+        if not losses or not steps or is_a_sweep({at: one for at, one in steps.items() if at <= peak}):
             continue
         spoiled = [number for number, one in steps.items() if not math.isfinite(one.grad or 0.0)]
         overflow = min([*(number for number in points if number not in losses), *spoiled], default=None)
@@ -127,13 +127,6 @@ def _diverges(losses: list[float], steps: list[Sizes], *, overflows: bool) -> bo
 
 def _start_of(losses: Iterable[float]) -> float:
     return abs(next(filter(None, losses), 0.0))
-
-
-def is_a_sweep(steps: list[Sizes]) -> bool:
-    """A search for the best rate multiplies it until the loss blows up."""
-    rates = [one.rate or 0.0 for one in steps] or [0.0]
-    rising = all(after > before for before, after in itertools.pairwise(rates))
-    return rising and rates[-1] >= limits.STEEPER**2 * rates[0] > 0 and rates[len(rates) // 2] < rates[-1] / 4
 
 
 def _divergence(

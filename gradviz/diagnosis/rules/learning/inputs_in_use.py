@@ -32,14 +32,19 @@ def inputs_in_use_are_alike(training: Training) -> Iterator[Cause]:
         cause = on_purpose(
             Cause("bad-inputs", shift.use.stack, "they are prepared in another way", shift.described(), fix)
         )
-        is_clear = (
-            not any_sound or shift.is_far or gives_one_answer(shift.use, training) or (is_useless and shift.is_resized)
-        )
+        is_far = shift.is_far and not _reconstructs(training)
+        is_clear = not any_sound or is_far or gives_one_answer(shift.use, training) or (is_useless and shift.is_resized)
         if is_clear and not shift.begins_alike:
             yield differing(cause, training)
         else:
             text = f"{cause.why} Unless that is the test, {cause.fix}"
             yield amber("bad-inputs", shift.use.stack, "learns, but is used on other inputs than it was taught", text)
+
+
+def _reconstructs(training: Training) -> bool:
+    """Such a model finds outliers by its error on them, however far off they are."""
+    batch = training.run.glimpsed.batches[-1]
+    return any(one.shape == given.shape for one in batch.comparisons for given in batch.inputs)
 
 
 def differing(cause: Cause, training: Training) -> Cause:

@@ -88,7 +88,7 @@ def labels_in_use_were_taught(training: Training) -> Iterator[Cause]:
         )
 
 
-@rule(LEARNS, "", rank=177, kinds=["bad-labels"], needs=[a_judged_loss])
+@rule(LEARNS, "", rank=178, kinds=["bad-labels"], needs=[a_judged_loss])
 def no_class_swamps(training: Training) -> Iterator[Cause]:
     """Far above the constant's loss, the model has not even learned which class is common."""
     for outcome in (one for one in failures(training) if one.failure == "one answer" and one.share < limits.WELL_ABOVE):
@@ -102,11 +102,22 @@ def no_class_swamps(training: Training) -> Iterator[Cause]:
             stack = head[0].options_at or head[0].stack
             cause = explanation(outcome, Cause("bad-labels", stack, "one class swamps the others", why, fix))
             is_asked = any(one.answers is not None for _, one in last_evaluations(training.run))
-            if is_asked or outcome.share >= limits.BEATS_A_CONSTANT:
+            if is_asked or (outcome.share >= limits.BEATS_A_CONSTANT and not _ranks(head)):
                 yield cause
             else:  # its scores may be all that is wanted, as for a ranking
                 text = f"{cause.why} If its answers matter, and not only its scores, {fix}"
                 yield amber("bad-labels", stack, "learns, but always favours one class", text, yields=True)
+
+
+def _ranks(head: list[Comparison]) -> bool:
+    """Whether a yes scores higher than a no, by more than chance. Beside a rare class, the loss hardly shows that."""
+    scores, yeses = [], []
+    for one in head[-limits.SOME_BATCHES :]:
+        if one.predicted is not None and one.target.numel() == one.shape[0] and one.predicted.shape[1] <= 2:
+            rows = on_host(one.predicted)
+            scores += list(rows[:, 0] if one.axis is None else rows[:, -1] - rows[:, 0])
+            yeses += list(on_host(one.target).ravel()[: len(rows)] == 1)
+    return bool(scores and numpy.corrcoef(scores, yeses)[0, 1] * math.sqrt(len(scores)) > limits.BEYOND_CHANCE)
 
 
 def _all_ignored(head: list[Comparison]) -> Cause | None:

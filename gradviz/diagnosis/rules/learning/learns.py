@@ -9,11 +9,15 @@ from gradviz.diagnosis.cause import Cause, amber
 from gradviz.diagnosis.graph.outcome import Outcome
 from gradviz.diagnosis.graph.training import Training
 from gradviz.diagnosis.rule import a_loss, rule
-from gradviz.diagnosis.wording import count, percent
+from gradviz.diagnosis.wording import count, location_of, percent
 
 _ONE_BATCH = (
     " Next, train on one batch over and over. If its loss falls to near 0, check that each label belongs to its input, "
     "or train for longer. If it does not, the model or the loss is at fault."
+)
+_PENALTY = (
+    " The terms of its loss that have no targets came to {:,.0f} times the others, and may outweigh them. Check that "
+    "all are means or all are sums, and try those terms with a far smaller weight."
 )
 _HARDER = (
     " A loss also climbs if the task gets harder, as in a curriculum. To tell, measure the loss on one fixed batch as "
@@ -47,7 +51,10 @@ def explanation(outcome: Outcome, cause: Cause) -> Cause:
 
 def _claim(training: Training) -> str:
     judged = (one for one in training.outcomes if one.baseline and not (one.skipped or one.failure))
-    return " ".join(f"The loss ends at {one.end:.3g}{one.beside_a_constant()}." for one in judged)
+    claims = [f"The loss ends at {one.end:.3g}{one.beside_a_constant()}." for one in judged]
+    others = (one for one in training.outcomes if one.skipped)
+    claims += [f"The loss at {location_of(one.line.stack)} was not judged. {one.skipped}" for one in others]
+    return " ".join(claims)
 
 
 @rule(LEARNS, _claim, rank=190, kinds=["bad-rate", "bad-model"], needs=[a_judged_loss])
@@ -57,6 +64,7 @@ def ends_better_than_a_constant(training: Training) -> Iterator[Cause]:
         size = f", each by about {percent(median(ratios))} of a layer's size" if ratios else ""
         first = " Try a tenth of the rate first." * (median(ratios or [0]) > limits.SWINGING_STEPS / 2)
         first = " The loss is still falling, so it may only need more steps." if outcome.still_falls else first
+        first = _PENALTY.format(outcome.penalty) if outcome.penalty > limits.OUTWEIGHS else first
         advice = _HARDER if outcome.climbs_part_way else first + _ONE_BATCH
         has_classes = any(one.answers is not None for batch in outcome.batches for one in batch.comparisons)
         classes = ", the balance of the classes" * has_classes

@@ -27,10 +27,21 @@ def an_evaluation(training: Training) -> str | None:
     if reason or any(use.evaluations for use in uses_of(training.run)):
         return reason
     is_compiled = "torch.compile" in training.evidence.record.stepped_aside
-    return "Calls of the model cannot be seen beside compiled code." if is_compiled else "No evaluation ran."
+    return (
+        "Calls of the model cannot be seen beside compiled code."
+        if is_compiled
+        else "The model was not seen in use outside training."
+    )
 
 
-@rule(EVALUATION, "Dropout and batch norm are in eval mode.", rank=166, kinds=["wrong-mode"], needs=[an_evaluation])
+def _claim(training: Training) -> str:
+    calls = (one for use in uses_of(training.run) for one in use.evaluations)
+    if any(one.training_ops.keys() & _HARM.keys() for one in calls):
+        return "Dropout or batch norm is in training mode in some calls, in a way that looks intended."
+    return "Dropout and batch norm are in eval mode."
+
+
+@rule(EVALUATION, _claim, rank=166, kinds=["wrong-mode"], needs=[an_evaluation])
 def is_used_in_eval_mode(training: Training) -> Iterator[Cause]:
     run = training.run
     has_targets = any(one.baseline for one in training.outcomes)

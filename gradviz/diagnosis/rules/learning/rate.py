@@ -11,9 +11,9 @@ from gradviz.diagnosis import limits
 from gradviz.diagnosis.cause import Cause, amber
 from gradviz.diagnosis.graph.batches import dead_layer
 from gradviz.diagnosis.graph.outcome import Outcome
-from gradviz.diagnosis.graph.training import Training, has_faded, has_stalled
+from gradviz.diagnosis.graph.training import Training, has_faded, has_stalled, is_a_sweep
 from gradviz.diagnosis.rule import a_loss, needs_steps, rule
-from gradviz.diagnosis.rules.learning.divergence import is_a_sweep, is_aftermath
+from gradviz.diagnosis.rules.learning.divergence import is_aftermath
 from gradviz.diagnosis.rules.learning.learns import a_judged_loss, explanation, failures
 from gradviz.diagnosis.wording import percent
 from gradviz.probes.supervision import on_host
@@ -21,11 +21,11 @@ from gradviz.tracing.record.entries import CallStack
 from gradviz.tracing.record.training import Sizes
 
 
-@rule(LEARNS, "", rank=176, kinds=["bad-rate"], needs=[a_judged_loss])
+@rule(LEARNS, "", rank=177, kinds=["bad-rate"], needs=[a_judged_loss])
 def rate_is_not_too_high(training: Training) -> Iterator[Cause]:
     for outcome in failures(training):
         steps = training.layer_steps(outcome.line)
-        if steps and not is_a_sweep(list(steps.values())) and (sign := _too_high(outcome, steps, training)):
+        if steps and not is_a_sweep(steps) and (sign := _too_high(outcome, steps, training)):
             cause = _lower_it(outcome, steps, training, sign)
             began = outcome.best[0] if outcome.failure == "climbed back" else _largest(steps)[0]
             dead = dead_layer(outcome.batches[-1]) if outcome.batches else None
@@ -33,7 +33,7 @@ def rate_is_not_too_high(training: Training) -> Iterator[Cause]:
             yield explanation(outcome, cause.replacing(step=began, wrt=about))
 
 
-@rule(DIVERGENCE, "", rank=178, kinds=["bad-rate"], needs=[a_loss, needs_steps(limits.LONG_ENOUGH)])
+@rule(DIVERGENCE, "", rank=179, kinds=["bad-rate"], needs=[a_loss, needs_steps(limits.LONG_ENOUGH)])
 def no_step_wrecks_the_model(training: Training) -> Iterator[Cause]:
     """A loss with no fair constant to beat can still be held to its own start."""
     for outcome in training.outcomes if len(training.outcomes) == 1 else ():
@@ -41,7 +41,7 @@ def no_step_wrecks_the_model(training: Training) -> Iterator[Cause]:
         if outcome.failure or not steps or not has_stalled(outcome.line, outcome.start) or min(losses) <= 0:
             continue
         at, largest = _largest(steps)
-        if largest < limits.WIPING or not _are_layers(training) or is_a_sweep(list(steps.values())):
+        if largest < limits.WIPING or not _are_layers(training) or is_a_sweep(steps):
             continue
         why = f"The loss starts at {outcome.start:.3g}, and ends at {median(losses[-len(losses) // 3 :]):.3g}. "
         cause = _lower_it(outcome, steps, training, why + _size_of_step(at, largest))
@@ -124,7 +124,7 @@ def _largest(steps: dict[int, Sizes]) -> tuple[int, float]:
 def _too_high(outcome: Outcome, steps: dict[int, Sizes], training: Training) -> str:
     typical, (at, largest) = _typical(steps), _largest(steps)
     sizes = _size_of_step(at, largest)
-    if largest < limits.SWINGING_STEPS:
+    if largest < limits.SWINGING_STEPS or (outcome.penalty > limits.OUTWEIGHS and largest < limits.WILD):
         return ""
     if outcome.failure == "not finite":
         has_peaked = outcome.peak[1] >= limits.PEAK * abs(outcome.start)

@@ -98,8 +98,13 @@ def _rate_has_died(optimizer: Optimizer, steps: _Steps, training: Training) -> C
     why = f"The rate fell from {top:.2g} to {rates[began]:.2g} by step {began:,} of {training.run.step_count:,}, "
     why += f"and ended at {rates[last]:.2g}."
     fix = "fit the schedule to the run: one that counts epochs is stepped once an epoch, and not after every batch."
+    if optimizer.schedule and 0 < (optimizer.schedule.position or 0) < last / 2:
+        fix = "let the schedule lower the rate less often, or by less."
     fix += " One that waits for a plateau needs a `min_lr`, or an earlier stop."
     cause = _no_update(_sets_rate(optimizer), "the learning rate falls to nothing", why, fix, symptom="stops changing")
+    shares = [one.share for one in training.outcomes if optimizer in one.line.optimizers]
+    if shares and all(share < limits.NEARLY_DONE for share in shares):
+        return cause.only("note", f"stops changing once the model has learned. {why}")
     return dataclasses.replace(cause, step=began)
 
 
