@@ -16,8 +16,8 @@ from gradviz.diagnosis.graph.pass_graph import PassGraph
 from gradviz.diagnosis.rules.errors import table as errors
 from gradviz.diagnosis.wording import remark
 from gradviz.probes import side_pass
-from gradviz.tracing import internals
-from gradviz.tracing.record.entries import BackwardPass, CallStack, SeenTensor
+from gradviz.tracing import catalog, internals
+from gradviz.tracing.record.entries import BackwardPass, CallStack, SeenTensor, Value
 from gradviz.tracing.record.run import Run
 from gradviz.tracing.record.upstream import upstream
 from gradviz.tracing.recorder import Recorder
@@ -63,7 +63,7 @@ def gather(
                 notes.append(Remark(_STALE))
         idle = tuple(seen for tensor, seen in tensors.live() if run.is_current and _is_idle(tensor, seen, run))
     named = output is not None
-    if output is None and not interrupted and _needs_a_guess(run, error, wrt is not None):
+    if output is None and not interrupted and _needs_a_guess(run, error, wrt):
         output = _likely_output(recorder, any_at_all=wrt is not None or bool(record.early_reads))
         if output is not None:
             notes.append(remark(_GUESSED, tensors.value(output, CallStack()).op.stack))
@@ -113,9 +113,9 @@ def _is_idle(tensor: Tensor, seen: SeenTensor, run: Run) -> bool:
     return is_unused and tensor.requires_grad and is_weight(tensor) and tensor.grad is None
 
 
-def _needs_a_guess(run: Run, error: Exception | None, has_wrt: bool) -> bool:
+def _needs_a_guess(run: Run, error: Exception | None, wrt: Sequence[Tensor] | None) -> bool:
     """In code that stopped halfway, the latest result is no output, unless what stopped it is a missing `.grad`."""
-    record, passes = run.record, run.passes()
+    record, passes, has_wrt = run.record, run.passes(), wrt is not None
     if (
         not run.is_current
         or run.gradient_events
@@ -123,7 +123,7 @@ def _needs_a_guess(run: Run, error: Exception | None, has_wrt: bool) -> bool:
         or (passes and passes[-1].error)
     ):
         return False
-    if not has_wrt and (record.may_train_elsewhere or "torch.compile" in record.stepped_aside):
+    if record.may_train_unseen and (wrt is None or any(is_weight(one) and one.grad is not None for one in wrt)):
         return False
     if run.light_steps or any(optimizer.dropped_loss for optimizer in run.optimizers()):
         return False
@@ -139,6 +139,7 @@ def _likely_output(recorder: Recorder, *, any_at_all: bool) -> Tensor | None:
         for tensor, seen in recorder.tensors.live()
         if (value := seen.value) and value.floating and not seen.parameter and not value.op.origin
         if value.op.name not in (".grad", "grad") and (value.op.inputs or value.op.foreign)
+        if any_at_all or not _is_a_saved_weight(value)
     ]
     if not ranked:
         return None
@@ -146,6 +147,12 @@ def _likely_output(recorder: Recorder, *, any_at_all: bool) -> Tensor | None:
     ops = upstream([recorder.tensors.value(output, CallStack())])
     has_weights = any(value.tensor.parameter or value.tensor.frozen_by for op in ops for value in op.inputs)
     return output if any_at_all or from_trainable or has_weights or recorder.record.escapes else None
+
+
+def _is_a_saved_weight(value: Value) -> bool:
+    while value.op.name in catalog.COPYING and value.op.inputs and not value.tensor.parameter:
+        value = value.op.inputs[0]
+    return value.tensor.parameter
 
 
 def _pass_from(

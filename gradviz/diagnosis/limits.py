@@ -153,7 +153,7 @@ SHORT_WAY = 0.01
 #: Weights that have grown by this share of all their steps have gone one way. 40 random steps give 0.16.
 STRAIGHT = 0.4
 #: Weights have shrunk at the first share of their size, and are wiped out at the second.
-SHRUNK, WIPED_OUT = 0.7, 0.1
+DECAYED, WIPED_OUT = 0.7, 0.1
 #: Steps that take this share of their length off the weights' norm are mostly weight decay.
 TOWARDS_ZERO = 0.7
 #: A layer with this share of dead or saturated units passes next to nothing on.

@@ -104,6 +104,9 @@ def _is_fed_elsewhere(cause: Cause, tensor: SeenTensor, evidence: Evidence, stan
 
 def _takes_no_part(cause: Cause, tensor: SeenTensor, evidence: Evidence) -> bool:
     if holders := evidence.holders.get(tensor):  # its optimizer is stepped only to draw a schedule
+        last = evidence.run.last_pass
+        if last and tensor.born and tensor.born.index > last.index and not any(one.stepped for one in holders):
+            return not tensor.born.origin  # it is made for the next run
         never_runs = all(one.schedule and not any(held.first_use for held in one.tensors) for one in holders)
         return never_runs and any(other in evidence.holders for other in evidence.trained)
     use = tensor.last_use

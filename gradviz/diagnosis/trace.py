@@ -235,9 +235,10 @@ def assert_gradients(wrt: Wrt | None = None) -> Iterator[None]:
             raise
         raise AssertionError(str(diagnosis)) from error
     diagnosis = run._diagnose(None, wrt, sys._getframe(1), asserting=True)
-    if not diagnosis.ok:
+    saw_no_pass = not any(one.gradient_events or one.passes() for one in run.recorder.runs.open)
+    if any(not (saw_no_pass and before and finding.kind == "untraced") for finding in diagnosis.findings):
         raise AssertionError(str(diagnosis))
-    if diagnosis.verdict.partial and not any(one.gradient_events or one.passes() for one in run.recorder.runs.open):
+    if saw_no_pass and (diagnosis.verdict.partial or not diagnosis.ok):
         # Backward may have run out of sight, as in compiled code, so `.grad` itself has to tell.
         wanted = [] if wrt is None else _leaves_of(wrt)
         new = [one.grad if stamp_of(one.grad) != before.get(id(one), (None, None))[1] else None for one in wanted]

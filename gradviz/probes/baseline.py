@@ -57,6 +57,11 @@ class Baseline(NamedTuple):
     has_penalties: bool
     soft: SoftTargets | None = None
 
+    @property
+    def gains(self) -> list[float]:
+        """What there is to gain over a constant, in each batch."""
+        return [loss - others for loss, others in zip(self.losses, self.others, strict=True)]
+
 
 class ReversedLossError(ReplayError):
     """A loss on classes is lower for a constant than for a perfect prediction."""

@@ -48,7 +48,7 @@ class ResultRecorder:
         elif name == ".grad=":
             self._runs.current.steps.grad_set(args[0], args[1] if len(args) > 1 else None, op.stack)
             if len(args) > 1 and args[1] is not None:
-                self._runs.current.grads.grad_assigned(op.inputs[0].tensor)
+                self._runs.current.grads.grad_assigned(op.inputs[0].tensor, self._tensors.known(args[1]))
         elif name == "retain_grad":
             self._tensors.retain(args[0])
         elif name in ("register_hook", "register_post_accumulate_grad_hook"):

@@ -1242,3 +1242,95 @@ def test_plain_weights_that_are_still_updated_must_not_be_cut_off(way):
                 one.data -= 0.5 * one.grad
                 one.grad.zero_()
     assert [finding.kind for finding in run.diagnose().findings] == ["detach"]
+
+
+def with_decay(kind, decay):
+    return lambda weights, rate: kind(weights, rate, weight_decay=decay)
+
+
+@pytest.mark.parametrize(
+    ("kind", "rate", "decay"),
+    [
+        (torch.optim.SGD, 0.1, 0.9),
+        (torch.optim.SGD, 0.1, 5e4),
+        (torch.optim.Adam, 0.01, 1),
+        (torch.optim.AdamW, 0.01, 50),
+    ],
+)
+def test_a_weight_decay_that_is_too_strong(kind, rate, decay):
+    def run(decay):
+        return diagnosis_of(lambda: fit(mlp(), *data(), rate=rate, steps=150, kind=with_decay(kind, decay)))
+
+    (finding,) = run(decay).findings
+    assert finding.headline.endswith("the weight decay is too strong") and "weight_decay=" in finding.location.source
+    assert colour(run(0)) == "green"
+
+
+@pytest.mark.parametrize(("rate", "noise"), [(0.01, True), (1e3, False)], ids=["random labels", "a huge rate"])
+def test_a_usual_weight_decay_is_not_blamed(rate, noise):
+    x, y = data(8192)
+    y = y[torch.randperm(len(y))] if noise else y
+    diagnosis = diagnosis_of(lambda: fit(mlp(), x, y, rate=rate, steps=200, kind=with_decay(torch.optim.Adam, 1e-3)))
+    assert colour(diagnosis) != "green" and not any("decay" in one.headline for one in diagnosis.findings)
+
+
+@pytest.mark.parametrize(("signal", "expected"), [(0.7, "amber"), (0, "red")])
+def test_scores_that_rank_a_rare_class_are_learning(signal, expected):
+    x, _ = data(20_000)
+    y = torch.bernoulli((signal * x[:, :1] - 2.8).sigmoid())
+    loss = F.binary_cross_entropy_with_logits
+    assert colour(diagnosis_of(lambda: fit(mlp(outputs=1), x, y, loss, steps=200, rate=0.005, batch=256))) == expected
+
+
+@pytest.mark.parametrize(("every", "expected"), [(80, "green"), (3, "red")])
+def test_a_rate_may_fall_to_nothing_once_the_model_has_learned(every, expected):
+    x, _ = data()
+    y, model = x[:, :1] + 0.15 * torch.randn(len(x), 1), nn.Linear(16, 1)
+    with gradviz.watch() as run:
+        optimizer = torch.optim.SGD(model.parameters(), 0.05)
+        schedule = torch.optim.lr_scheduler.StepLR(optimizer, 1, 0.1)
+        for step in range(1, 800):
+            optimizer.zero_grad()
+            F.mse_loss(model(x), y).backward()
+            optimizer.step()
+            if step % every == 0:
+                schedule.step()
+    assert colour(diagnosis := run.diagnose()) == expected and "The rate fell" in str(diagnosis), diagnosis
+    assert "after every batch" not in " ".join(str(diagnosis).split())
+
+
+def test_an_autoencoder_may_be_shown_outliers():
+    x = data()[0][:, :2] @ torch.randn(2, 16)
+    model = mlp(outputs=16)
+    with gradviz.watch() as run:
+        fit(model, x, x, F.mse_loss)
+        with torch.no_grad():
+            usual = F.mse_loss(model(x), x).item()
+            odd = F.mse_loss(model(far := 8 * torch.randn(64, 16) + 5), far).item()
+    assert odd > 100 * usual and colour(run.diagnose()) == "amber"
+
+
+def test_the_checklist_does_not_claim_eval_mode_of_sampled_dropout():
+    model, (x, y) = mlp(nn.ReLU(), nn.Dropout(0.1)), data()
+    with gradviz.watch() as run:
+        fit(model, x, y)
+        with torch.no_grad():
+            spread = torch.stack([model(x) for _ in range(30)]).std(0).mean()
+    assert spread > 0 and run.diagnose().ok and "training mode" in row(run.diagnose(), "evaluation").detail
+
+
+@pytest.mark.parametrize(("reduce", "expected"), [(torch.sum, "amber"), (lambda kl: kl.mean() / 10, "green")])
+def test_a_penalty_that_outweighs_the_reconstruction_is_not_taken_for_a_high_rate(reduce, expected):
+    x = data()[0][:, :2] @ torch.randn(2, 16)
+    encoder, decoder = mlp(outputs=4), nn.Linear(2, 16)
+    with gradviz.watch() as run:
+        optimizer = torch.optim.Adam([*encoder.parameters(), *decoder.parameters()], 0.005)
+        for _ in range(150):
+            mean, log_variance = encoder(x).chunk(2, 1)
+            error = F.mse_loss(decoder(mean + torch.randn_like(mean) * (log_variance / 2).exp()), x)
+            optimizer.zero_grad()
+            (error + reduce((mean**2 + log_variance.exp() - 1 - log_variance) / 2)).backward()
+            optimizer.step()
+    assert (error > 0.9 * x.var(0).mean()) == (expected == "amber")
+    assert colour(diagnosis := run.diagnose()) == expected, diagnosis
+    assert ("outweigh" in str(diagnosis)) == (expected == "amber")

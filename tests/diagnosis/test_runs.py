@@ -208,3 +208,57 @@ def test_a_weight_that_an_update_by_hand_still_looks_at_may_not_be_cut_off(light
     first = "descend([body, head], lambda step: head(body(x).detach() if step else body(x)))  # cause\n"
     run, _, (line,) = traced(f"{BY_HAND}{first}descend([probe], lambda _: probe(body(x).detach()))", light)
     assert gist(diagnosis := run.diagnose()) == [("detach", line)], diagnosis
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_question_about_a_model_gets_all_that_its_run_shows(fault, light):
+    run, names, (line,) = traced(f"train(broken := Net({fault!r})); train(sound := Net())", light, fault)
+    assert gist(run.diagnose(wrt=names["broken"])) == [(fault, line)]
+    assert colour(run.diagnose(wrt=names["sound"])) == "green"
+
+
+def test_a_narrow_question_claims_no_more_than_it_checked(light):
+    run, names, _ = traced("train(model := Net('stale-gradient'))", light)
+    diagnosis = run.diagnose(wrt=[names["model"].head.weight, names["model"].head.bias])
+    assert diagnosis.ok and "no fault" not in str(diagnosis)
+
+
+def test_no_row_is_ticked_that_could_not_be_told_of_the_broken_run(light):
+    code = "train(Net(), 50); train(model := Net(), 50, torch.optim.SGD(model.parameters(), 1e30))"
+    run, names, _ = traced(code, light)
+    assert names["model"].head.weight.isnan().all()
+    assert not {"gradients arrive", "it learns"} & {one.name for one in run.diagnose().checks if one.status == "passed"}
+
+
+@pytest.mark.parametrize("then", ["", "with torch.no_grad(): score = model(x).mean()"], ids=["made", "evaluated"])
+def test_a_model_that_is_made_for_the_next_run_is_not_starved(then, light):
+    code = "model = Net(); optimizer = torch.optim.SGD(model.parameters())\n"
+    run, _, _ = traced(f"{code}F.cross_entropy(model(x), y).backward()\n{code}{then}", light)
+    assert run.diagnose().ok, run.diagnose()
+
+
+def test_a_saved_state_is_not_taken_for_the_output(light):
+    run, _, _ = traced("import copy; state = copy.deepcopy(Net().state_dict())", light)
+    assert [one.kind for one in run.diagnose().findings] == ["untraced"]
+
+
+STEPS = """
+model = Net()
+optimizer = torch.optim.SGD(model.parameters(), 0.1)
+for _ in range(12):
+    F.cross_entropy(model(x), y).backward(){}
+    for p in model.parameters(): {}
+    optimizer.step()
+"""
+
+
+@pytest.mark.parametrize("clearing", ["p.grad.zero_()", "p.grad.data.zero_()", "p.grad = torch.zeros_like(p)"])
+def test_gradients_that_are_cleared_by_hand_before_the_step(clearing, light):
+    run, _, (line,) = traced(STEPS.format("", f"{clearing}  # cause"), light)
+    assert gist(diagnosis := run.diagnose()) == [("no-step", line)], diagnosis
+
+
+@pytest.mark.parametrize("edit", ["p.grad.clamp_(-1, 1)", "p.grad = p.grad.clamp(-1, 1)", "p.grad = p.grad / 2"])
+def test_an_edit_of_the_gradients_hides_no_missing_zero_grad(edit, light):
+    run, _, (line,) = traced(STEPS.format("  # cause", edit), light)
+    assert gist(diagnosis := run.diagnose()) == [("stale-gradient", line)], diagnosis

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from gradviz.data.finding import Remark
+from gradviz.diagnosis import limits
 from gradviz.diagnosis.graph.failure import Failure
 from gradviz.diagnosis.graph.names import Names
 from gradviz.diagnosis.graph.pass_graph import PassGraph
@@ -52,8 +53,19 @@ class Evidence:
 
     @property
     def asks_everything(self) -> bool:
-        """Whether the question is a bare `diagnose()`, and not only whether certain gradients arrive."""
-        return not (self.output_named or self.asserting or self.wrt is not None)
+        """Whether the question is bare, or about a model that has trained, and not only whether gradients arrive."""
+        if self.output_named or self.asserting or self.wrt is None:
+            return not (self.output_named or self.asserting)
+        rounds = max(self.run.step_count, self.run.pass_count if self.optimizers else 0)
+        return self.modules_named and rounds >= limits.A_LOOP
+
+    def concerns(self, value: Value | None) -> bool:
+        """Whether what is found about this tensor, or about none, belongs to the question."""
+        return value is None or self.wrt is None or not value.tensor.parameter or value.tensor in self._named
+
+    @cached_property
+    def _named(self) -> set[SeenTensor]:
+        return {one for value in self.wrt or () for one in (value.tensor, as_computed_with(value.tensor))}
 
     @property
     def cut_short(self) -> bool:

@@ -137,7 +137,7 @@ def _judge(outcome: Outcome, run: Run) -> None:
         outcome.skipped = f"{reason} So there is no constant prediction to beat."
         outcome.reversed_baseline = reason.constant if isinstance(reason, ReversedLossError) else None
         return
-    gains = [loss - others for loss, others in zip(found.losses, found.others, strict=True)]
+    gains = found.gains
     late = -max(len(gains) // 3, 1)
     has_grown = fmean(gains[late:]) > max(
         fmean(gains) + 2 * standard_error(gains), limits.ANOTHER_TASK * fmean(gains[:-late])
@@ -179,7 +179,7 @@ def _compare(outcome: Outcome, baseline: float, found: Baseline, others: float) 
     floor = others + (found.soft.entropy if found.soft else 0.0)
     outcome.end, room = fmean(last), baseline - floor
     share = (outcome.end - floor) / room
-    noise = 2 * math.hypot(standard_error(last), standard_error(found.losses)) / room
+    noise = 2 * math.hypot(standard_error(last), standard_error(found.gains)) / room
     if found.soft:
         outcome.perfect = floor
         if abs(found.soft.share - share) <= 2 * noise:  # else the run has changed since those batches

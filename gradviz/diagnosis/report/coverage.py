@@ -26,6 +26,8 @@ class Coverage:
     unchecked: int
     doubts: tuple[Remark, ...]
     notes: tuple[Remark, ...]
+    #: Whether more was asked than that gradients arrive.
+    of_everything: bool
 
 
 def coverage_of(evidence: Evidence, questions: Sequence[Question]) -> Coverage:
@@ -38,7 +40,7 @@ def coverage_of(evidence: Evidence, questions: Sequence[Question]) -> Coverage:
     idle, unchecked = possibly_cut_earlier(evidence)
     doubts = (*idle, *evidence.doubts, *_endings(evidence, bool(reached)), *_own_fault(evidence.record))
     notes = (*evidence.notes, *_cleared_reads(questions), *_intermittent(evidence, reached), *_deep(evidence))
-    return Coverage(reached, _duration(evidence, reached), unchecked, doubts, notes)
+    return Coverage(reached, _duration(evidence, reached), unchecked, doubts, notes, evidence.asks_everything)
 
 
 def _without_their_updates(reached: tuple[Value, ...]) -> tuple[Value, ...]:

@@ -112,6 +112,9 @@ def _why_it_is_too_early_to_tell(cause: Cause, tensor: SeenTensor, evidence: Evi
         return "has nothing left to learn: an earlier cell took its loss to zero."
     if cause.asked not in _IN_A_MODEL or cause.level != "fault":
         return ""
+    is_unseen = _has_not_run_for_training(tensor) and not evidence.model_learns(tensor)
+    if cause.asked == "module" and cause.kind in IDLE and is_unseen and evidence.record.may_train_unseen:
+        return "was not seen in training. It may have trained in compiled code, or in another thread or process."
     if is_zero and cause.asked in _UNNAMED and _is_zero_in_one_batch(cause, tensor, evidence):
         return f"{cause.symptom} from this one batch. Run more steps to check it."
     if is_zero and evidence.interrupted and _may_leave_zero(cause, evidence):

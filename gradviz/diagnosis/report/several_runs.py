@@ -32,7 +32,10 @@ def merged(diagnoses: Sequence[Diagnosis], *, numbered: bool = True) -> Diagnosi
         which = f"This is run {at + 1:,} of {total:,}. No fault was found in any of them."
     else:
         which = f"This is the last of {total:,} runs. Each was checked, and no fault was found."
-    checks = checklist.merged(check for one in diagnoses for check in one.checks)
+    # What could not be told of a broken run does not hold just because it does of the others.
+    untold = {check.name for number in red for check in diagnoses[number].checks if check.status == "skipped"}
+    rows = (check for one in diagnoses for check in one.checks)
+    checks = checklist.merged(check for check in rows if check.status != "passed" or check.name not in untold)
     notes = (Remark(which), *verdict.notes) if numbered else verdict.notes
     return diagnoses[at].saying(dataclasses.replace(verdict, findings=findings, notes=notes, checks=checks))
 

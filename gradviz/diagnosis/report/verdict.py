@@ -143,7 +143,7 @@ def _all_clear(coverage: Coverage, doubted: int, partial: bool, names: Names) ->
         return f"The gradient reaches {what}, but {unchecked:,} more could not be checked"
     if partial:
         return f"The gradient reaches {what}, but not everything could be checked"
-    ending = "" if len(reached) == 1 else ", and no fault was found in the traced code"
+    ending = "" if len(reached) == 1 or not coverage.of_everything else ", and no fault was found in the traced code"
     return f"The gradient reaches {what} in {coverage.duration}{ending}"
 
 

@@ -112,6 +112,7 @@ class PassRecorder:
                 op.cut = None if grad.requires_grad else "first-order"
                 self._tensors.made(grad, op)
         if grad is not None and stack.by_user and stack.user and stack.user.method_called_next() == "zero_":
+            self._runs.current.steps.cleared[value.tensor] = stack
             return  # a clearing is no look at it
         self._runs.current.grad_read(tensor, value.tensor)
         by_an_optimizer = self._runs.current.meter.inside_step and not torch.is_grad_enabled()

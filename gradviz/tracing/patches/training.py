@@ -120,7 +120,9 @@ def watched_backward(original: Any) -> Any:
 
 
 def _before_step(optimizer: torch.optim.Optimizer, args: Any, kwargs: Any) -> None:
-    if not is_dynamo_compiling() and (usual := routine.current):
+    if is_dynamo_compiling():
+        return
+    if usual := routine.current:
         if len(args) == 1 and not kwargs and usual.counts_step(optimizer):
             return
         routine.current = None

@@ -75,6 +75,10 @@ class Record:
         #: The clock when a recording last began after steps that were only counted.
         self.lost_track_at = 0
 
+    @property
+    def may_train_unseen(self) -> bool:
+        return self.may_train_elsewhere or "torch.compile" in self.stepped_aside
+
     def guarded(self, work: Callable[..., _Result], *args: Any) -> _Result | None:
         """Do bookkeeping where no mode sees it, and where a fault of ours cannot reach the traced code.
 

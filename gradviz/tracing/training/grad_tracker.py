@@ -11,7 +11,7 @@ from gradviz.tracing import internals
 from gradviz.tracing.measure import readable, sample_of, summary_of
 from gradviz.tracing.ops.modules import attribute_holding
 from gradviz.tracing.readings import Reading, Summary
-from gradviz.tracing.record.entries import BackwardPass, CallStack, Memory, Optimizer, SeenTensor
+from gradviz.tracing.record.entries import BackwardPass, CallStack, Memory, Optimizer, SeenTensor, Value
 from gradviz.tracing.record.run import Run
 from gradviz.tracing.record.training import BackwardLine, Sizes, Weight
 from gradviz.tracing.state import State
@@ -163,10 +163,12 @@ class GradTracker:
             contents.was_read = contents.weight.was_read = True
         return bool(contents and contents.fresh)
 
-    def grad_assigned(self, seen: SeenTensor) -> None:
+    def grad_assigned(self, seen: SeenTensor, grad: SeenTensor | None) -> None:
+        """One that is only scaled or clipped still has the old gradients in it."""
         self._run.edits_gradients = True
         if contents := self._contents.get(seen):
-            contents.spent = contents.added_at = None
+            is_kept = contents.fresh and grad and grad.value and _is_only_a_gradient(grad.value)
+            contents.spent, contents.added_at = None, contents.added_at if is_kept else None
 
     def is_spent(self, tensor: Tensor, seen: SeenTensor) -> bool:
         """Whether its `.grad` holds nothing but what a step has applied already."""
@@ -265,6 +267,12 @@ def _was_only_moved(seen: SeenTensor) -> bool:
     while source and source.tensor is not seen and source.op.name in _MOVES and source.op.inputs:
         source = source.op.inputs[0]
     return source is not None and source.tensor is seen
+
+
+def _is_only_a_gradient(value: Value) -> bool:
+    while value.op.name != ".grad" and len(sources := [one for one in value.op.inputs if one.shape]) == 1:
+        value = sources[0]
+    return value.op.name == ".grad"
 
 
 def _describe(tensor: Tensor, seen: SeenTensor, weight: Weight) -> None:

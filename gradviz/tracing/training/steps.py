@@ -200,6 +200,8 @@ class StepRecorder:
 
     def _assigned(self, seen: SeenTensor, stack: CallStack, state: State) -> None:
         self._run.follow(seen).assigned = (stack, state)
+        if state is State.ZERO:
+            self.cleared[seen] = stack
         self._arrived(seen, state)
 
     def _arrived(self, seen: SeenTensor, state: State) -> None:

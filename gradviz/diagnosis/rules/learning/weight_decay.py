@@ -7,6 +7,8 @@ import numpy
 from gradviz.data.finding import DIVERGENCE, LEARNS
 from gradviz.diagnosis import limits
 from gradviz.diagnosis.cause import Cause, amber
+from gradviz.diagnosis.graph.main_path import main_path_of
+from gradviz.diagnosis.graph.outcome import Outcome
 from gradviz.diagnosis.graph.training import Training
 from gradviz.diagnosis.rule import a_loss, needs_steps, rule
 from gradviz.diagnosis.rules.learning.divergence import ends_out_of_range, is_aftermath
@@ -32,12 +34,12 @@ def decay_leaves_the_weights(training: Training) -> Iterator[Cause]:
     """With nothing to learn, a usual decay takes the weights to 0 too, but not from the first steps on."""
     for outcome in failures(training):
         optimizer = training.stepper_of(outcome.line)
-        if not (optimizer and optimizer.weight_decay):
+        if not (optimizer and optimizer.weight_decay) or _starts_faint(outcome, training):
             continue
         matrices = (one for one in optimizer.tensors if len(training.run.of(one).shape) > 1)
         steps = training.together(matrices)
         sizes = [one.weight for one in steps.values()]
-        if len(sizes) < limits.SOME_STEPS or not sizes[-1] < limits.SHRUNK * sizes[0] or max(sizes) > 1.1 * sizes[0]:
+        if len(sizes) < limits.SOME_STEPS or not sizes[-1] < limits.DECAYED * sizes[0] or max(sizes) > 1.1 * sizes[0]:
             continue
         why = f"With a decay of {optimizer.weight_decay:g}, the weights shrank from a norm of {sizes[0]:.3g} "
         cause = _too_strong(optimizer, f"{why}to {sizes[-1]:.2g}.")
@@ -47,6 +49,12 @@ def decay_leaves_the_weights(training: Training) -> Iterator[Cause]:
             text = f"{outcome.seen()} {cause.why} They do that if there is nothing to learn, too. Try a decay of 0. "
             text += "If that is no better, check that each label belongs to its input."
             yield amber("bad-rate", cause.stack, "does not learn, and its weights shrink to 0", text, yields=True)
+
+
+def _starts_faint(outcome: Outcome, training: Training) -> bool:
+    """Any decay outweighs a gradient that vanishes through the layers."""
+    firsts = (main_path_of(graphs[0]) for line, graphs in training.passes if line is outcome.line.whole)
+    return any(path and path.factor <= limits.SHRUNK_AND_STALLED for path in firsts)
 
 
 def _heads_for_zero(steps: dict[int, Sizes]) -> bool:

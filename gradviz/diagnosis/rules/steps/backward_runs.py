@@ -15,8 +15,8 @@ from gradviz.tracing.state import State
 
 def _a_use(training: Training) -> str | None:
     evidence = training.evidence
-    if evidence.output_named or evidence.wrt is not None:
-        return whole_run(training)
+    if (evidence.output_named or evidence.wrt is not None) and (reason := whole_run(training)):
+        return reason
     return None if training.run.stepped or evidence.failures else "No step was taken."
 
 
@@ -43,6 +43,8 @@ def backward_runs(training: Training) -> Iterator[Cause]:
     for optimizer in evidence.optimizers:
         if optimizer.dropped_loss:
             yield _loss_dropped(optimizer.dropped_loss)
+        elif any(evidence.run.of(tensor).ever_good for tensor in optimizer.tensors):
+            continue  # its steps find new gradients, so backward runs out of sight
         elif optimizer.stepped and evidence.wrt is None:
             cause = _no_backward(optimizer.stepped)
             yield dataclasses.replace(cause, subject="the optimizer", symptom="finds no gradient", fallback=True)

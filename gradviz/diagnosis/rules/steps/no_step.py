@@ -144,9 +144,9 @@ def _rests_at_zero(tensor: SeenTensor, optimizer: Optimizer, training: Training)
 def _not_stepped(weight: Weight, optimizer: Optimizer) -> Cause:
     line = weight.least_applied_line
     why = f"It got a gradient in {weight.fed:,} backward passes, and did not change."
-    if optimizer.stepped and weight.cleared_at:
+    if optimizer.stepped and (weight.cleared_at or weight.discarded):
         what = "its gradient is cleared before the step"
-        return Cause("no-step", weight.cleared_at, what, why, _ORDER, likely=True)
+        return Cause("no-step", weight.cleared_at or line.stack, what, why, _ORDER, likely=True)
     if optimizer.stepped:
         what, fix = "its optimizer steps only before backward", _ORDER
     else:

@@ -183,10 +183,15 @@ def _holds_another_model(optimizer: Optimizer, tensors: list[SeenTensor], traini
     held = set(optimizer.tensors)
     routes = [graph.routes for graph in training.evidence.filling[-1:]]
     paths = (one.path(value) for one in routes for value in one.starts() if value.tensor in held)
-    if not all(_is_copied_into(set(tensors), path) for path in paths):
+    if not (_has_had_its_run(held, training) or all(_is_copied_into(set(tensors), path) for path in paths)):
         return False
     shapes = {tensor.value.shape for tensor in held if tensor.value}
     return len(held) > 1 or shapes == {training.weights[tensor].shape for tensor in tensors}
+
+
+def _has_had_its_run(held: set[SeenTensor], training: Training) -> bool:
+    """As a teacher or a backbone has, which is then cut off on purpose."""
+    return all(0 < tensor.run < training.run.number for tensor in held)
 
 
 def _left_out(tensors: list[SeenTensor], optimizer: Optimizer, training: Training, *, stands_alone: bool) -> Cause:
@@ -202,7 +207,10 @@ def _left_out(tensors: list[SeenTensor], optimizer: Optimizer, training: Trainin
         made_alike = (
             one for one in training.optimizers if one is optimizer or (one.made and one.made is optimizer.made)
         )
-        return explaining_idle(cause, {held for one in made_alike for held in one.tensors})
+        others = {held for one in made_alike for held in one.tensors}
+        if _has_had_its_run(others, training):
+            return cause.replacing(explains=lambda other: other.wrt is not None and other.wrt.tensor in others)
+        return explaining_idle(cause, others)
     if cast := _converted_at_birth(tensor):
         why = "That returns a plain tensor, which a module does not register, so parameters() does not find it."
         fix = "convert first and wrap last: `nn.Parameter(tensor.to(...))`. Or call .to() on the whole model."
