@@ -55,6 +55,8 @@ class Baseline(NamedTuple):
     others: list[float]
     #: Whether any of those is trained too.
     has_penalties: bool
+    #: How many of the batches tell how the run ends.
+    late: int
     soft: SoftTargets | None = None
 
     @property
@@ -116,7 +118,8 @@ def _baseline_of(batches: Sequence[Batch]) -> Baseline:
             losses = min(losses, _losses(chosen, fitted(chosen)), key=sum)
     if not 0 < sum(losses) - sum(others) < math.inf:
         raise ReplayError(NO_DISTANCE)
-    return Baseline(losses, others, bool(last.tail.gaps), _soft_targets(chosen, losses, others))
+    late = sum(2 * batch.step >= last.step for batch in chosen)
+    return Baseline(losses, others, bool(last.tail.gaps), late, _soft_targets(chosen, losses, others, late))
 
 
 def _losses_by_formulas(batches: Sequence[Batch], heads: dict[object, Head]) -> list[list[float]]:
@@ -225,15 +228,14 @@ def _other_terms(batch: Batch) -> float:
     return left
 
 
-def _soft_targets(batches: Sequence[Batch], losses: list[float], others: list[float]) -> SoftTargets | None:
+def _soft_targets(batches: Sequence[Batch], losses: list[float], others: list[float], late: int) -> SoftTargets | None:
     with apart(*(batch.tail for batch in batches)), torch.no_grad():
         if not any(map(is_soft, batches[-1].comparisons)):
             return None
         floors = [float(loss_with(batch, perfect_predictions(batch))) for batch in batches]
     entropy = statistics.fmean(floors) - statistics.fmean(others)
-    late = [at for at, batch in enumerate(batches) if 2 * batch.step >= batches[-1].step]
-    own = sum(batches[at].own_loss - floors[at] for at in late)
-    room = sum(losses[at] - floors[at] for at in late)
+    own = sum(batch.own_loss for batch in batches[-late:]) - sum(floors[-late:])
+    room = sum(losses[-late:]) - sum(floors[-late:])
     is_most = 0 < statistics.fmean(losses) - statistics.fmean(floors) < entropy
     return SoftTargets(entropy, own / room) if is_most and room > 0 and math.isfinite(own) else None
 

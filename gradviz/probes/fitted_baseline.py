@@ -44,7 +44,8 @@ def fitted_baseline_of(outputs: Sequence[Output]) -> Baseline:
     # A likelihood has no floor to measure from, and a constant that is all but perfect leaves nothing to learn.
     if not (fmean(floors) > -_IMPRECISION * room and _IMPRECISION * (first - fmean(floors)) < room < math.inf):
         raise ReplayError(NO_DISTANCE)
-    return Baseline(losses, [max(floor, 0.0) for floor in floors], bool(chosen[-1].tail.gaps))
+    others = [max(floor, 0.0) for floor in floors]
+    return Baseline(losses, others, bool(chosen[-1].tail.gaps), max(len(chosen) // 3, 1))
 
 
 def _has_no_targets(output: Output) -> str:

@@ -142,7 +142,7 @@ def _judge(outcome: Outcome, run: Run) -> None:
     has_grown = fmean(gains[late:]) > max(
         fmean(gains) + 2 * standard_error(gains), limits.ANOTHER_TASK * fmean(gains[:-late])
     )
-    others = fmean(found.others[late:])
+    others = fmean(found.others[-found.late :])
     outcome.baseline = fmean(gains[late:] if has_grown else gains) + others
     outcome.penalty = max(found.others) / fmean(gains) if found.has_penalties else 0.0
     if max(points) - min(points) + 1 < limits.LONG_ENOUGH:
