@@ -30,7 +30,7 @@ def answer(evidence: Evidence, ignored: Collection[str] = ()) -> Diagnosis:
     training, names = Training(evidence), evidence.names
     skipped = {rule: rule.skipped_because(training) for rule in all_rules()}
     found = (cause for rule, reason in skipped.items() if not reason for cause in rule.causes(training))
-    found = (cause for cause in found if not evidence.asks_everything or evidence.concerns(cause.wrt))
+    found = (cause for cause in found if not evidence.asks_everything or cause.subject or evidence.concerns(cause.wrt))
     causes = [unless_ignored(in_view_of_intent(followed_back(one, evidence), evidence), ignored) for one in found]
     coverage = coverage_of(evidence, training.questions)
     if "untraced" in ignored and not (causes or coverage.reached):

@@ -156,6 +156,8 @@ STRAIGHT = 0.4
 DECAYED, WIPED_OUT = 0.7, 0.1
 #: Steps that take this share of their length off the weights' norm are mostly weight decay.
 TOWARDS_ZERO = 0.7
+#: A smaller decay is usual, and wins only where the data teach nothing.
+STRONG_DECAY = 0.05
 #: A layer with this share of dead or saturated units passes next to nothing on.
 MOSTLY_DEAD = 0.9
 #: Beside such a layer, a loss above this share of the best constant's is worth a doubt.

@@ -1274,6 +1274,20 @@ def test_a_usual_weight_decay_is_not_blamed(rate, noise):
     assert colour(diagnosis) != "green" and not any("decay" in one.headline for one in diagnosis.findings)
 
 
+def test_a_tiny_decay_that_empties_unused_rows_is_not_blamed():
+    x, y = torch.randint(50, (8192,), generator=torch.Generator().manual_seed(0)), data(8192)[1]
+    model = nn.Sequential(nn.Embedding(5000, 16), nn.Linear(16, 3))
+    diagnosis = diagnosis_of(lambda: fit(model, x, y, steps=200, kind=with_decay(torch.optim.Adam, 1e-5)))
+    assert colour(diagnosis) == "amber" and "label" in str(diagnosis)
+
+
+def test_a_question_about_one_layer_gets_the_rate_that_harmed_another():
+    model, (x, _) = mlp(nn.ReLU(), nn.Linear(32, 32), nn.ReLU()), data()
+    with gradviz.watch() as run:
+        fit(model, x.abs() + 1, x[:, 0].abs().long().clamp(max=2), rate=0.8)
+    assert {run.diagnose(wrt=layer).findings[0].kind for layer in model[::2]} == {"bad-rate"}
+
+
 @pytest.mark.parametrize(("signal", "expected"), [(0.7, "amber"), (0, "red")])
 def test_scores_that_rank_a_rare_class_are_learning(signal, expected):
     x, _ = data(20_000)
@@ -1282,8 +1296,8 @@ def test_scores_that_rank_a_rare_class_are_learning(signal, expected):
     assert colour(diagnosis_of(lambda: fit(mlp(outputs=1), x, y, loss, steps=200, rate=0.005, batch=256))) == expected
 
 
-@pytest.mark.parametrize(("every", "expected"), [(80, "green"), (3, "red")])
-def test_a_rate_may_fall_to_nothing_once_the_model_has_learned(every, expected):
+@pytest.mark.parametrize(("every", "expected"), [(80, "amber"), (3, "red")])
+def test_a_rate_that_falls_to_nothing_once_the_loss_is_low_is_only_a_doubt(every, expected):
     x, _ = data()
     y, model = x[:, :1] + 0.15 * torch.randn(len(x), 1), nn.Linear(16, 1)
     with gradviz.watch() as run:

@@ -62,6 +62,41 @@ def test_a_new_optimizer_in_each_epoch_begins_no_stage(way, model):
     assert "After 60 steps" in run.diagnose().findings[0].why
 
 
+def test_stages_that_are_too_short_to_judge_are_judged_together(way, model):
+    first = copy.deepcopy(model.state_dict())
+    with way() as run:
+        for rate, scale in ((1e-5, 1), (2e-5, 1.2), (3e-5, 1.4)):
+            model.load_state_dict(first)
+            fit(model, rate, scale * Y, steps=30)
+    assert colour(run.diagnose()) != "green"
+
+
+def test_a_gentle_start_with_no_reset_is_no_failed_experiment(way, model):
+    with way() as run:
+        fit(model, 1e-5)
+        fit(model, 0.05)
+    assert colour(diagnosis := run.diagnose()) == "green", diagnosis
+
+
+def test_clients_that_take_turns_are_not_held_to_their_own_constants(way, model):
+    shares = Y[:, 0].argsort().chunk(4)
+    with way() as run:
+        for _ in range(2):
+            shared = copy.deepcopy(model.state_dict())
+            for rows in shares:
+                model.load_state_dict(shared)
+                fit(model, 0.002, Y[rows], X[rows], steps=40)
+    assert "stage" not in str(run.diagnose())
+
+
+def test_a_second_stage_that_cuts_off_what_its_optimizer_holds(way, model):
+    with way() as run:
+        fit(model, 0.05)
+        head = nn.Linear(1, 1)
+        fit(lambda x: head(model(x).detach()), 0.01, weights=[*model.parameters(), *head.parameters()])
+    assert [one.kind for one in run.diagnose().findings] == ["detach"]
+
+
 def test_a_model_of_anothers_residuals_has_its_own_baseline(way, model):
     with way() as run:
         fit(model, 0.05)
@@ -80,7 +115,8 @@ def test_a_backbone_may_be_tried_on_the_next_stages_data(way, model):
         model.requires_grad_(False)
         model[2] = nn.Linear(16, 1)
         fit(model, 0.002, x=other, steps=30, weights=list(model[2].parameters()))
-    assert before > Y.var() and colour(diagnosis := run.diagnose()) == "green", diagnosis
+    assert before > Y.var()
+    assert colour(diagnosis := run.diagnose()) == "amber" and "Unless that is the test" in str(diagnosis), diagnosis
 
 
 def test_a_students_optimizer_that_holds_the_teacher(way, model):
@@ -94,7 +130,7 @@ def test_a_students_optimizer_that_holds_the_teacher(way, model):
             F.mse_loss(student(X), taught).backward()
             optimizer.step()
     (finding,) = run.diagnose().findings
-    assert finding.kind == "not-optimized" and "SGD(model.parameters()" in finding.location.source
+    assert finding.headline.endswith("the optimizer holds another model's weights")
 
 
 @pytest.mark.parametrize("by_hand", [False, True])

@@ -97,8 +97,7 @@ def uses_of(run: Run, *, in_any_cell: bool = False) -> list[Use]:
 
 def last_uses(run: Run, *, in_any_cell: bool = False) -> Iterator[Use]:
     """Those that no training followed."""
-    uses = (use for use in uses_of(run, in_any_cell=in_any_cell) if use.at_pass == run.pass_count)
-    return (use for use in uses if not run.of(use.first_weight).serves_a_later_run)
+    return (use for use in uses_of(run, in_any_cell=in_any_cell) if use.at_pass == run.pass_count)
 
 
 def last_evaluations(run: Run, *, in_any_cell: bool = False) -> Iterator[tuple[Use, Evaluation]]:

@@ -87,7 +87,12 @@ class Outcome:
         return f", where the best constant prediction gets {self.baseline:.3g}{perfect}" if self.baseline else ""
 
     def seen(self) -> str:
-        """What shows that it failed, as a sentence."""
+        """What shows that it failed, in words."""
+        steps = self.line.losses.points
+        stage = f"This is the stage from step {min(steps):,} to {max(steps):,}. " if self.line.stage_of else ""
+        return stage + self._course()
+
+    def _course(self) -> str:
         steps, (peak_at, peak) = max(self.line.losses.points), self.peak
         constant = self.beside_a_constant()
         rise = f"The loss starts at {self.start:.3g}, reaches {peak:.3g} at step {peak_at:,}"

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from statistics import fmean, pstdev
@@ -13,14 +14,16 @@ from gradviz.tracing.record.training import BackwardLine, Series
 
 
 def stages_of(line: BackwardLine, run: Run) -> Iterator[BackwardLine]:
-    """A new optimizer that only carries on, as one for each epoch does, begins no stage."""
+    """Each is long enough to judge. Optimizers that come round with one rate, as clients' do, are one stage."""
     points = line.losses.points
     trained = {tensor for one in line.optimizers for tensor in one.tensors}
     own = sorted((one for one in run.stepped.values() if not trained.isdisjoint(one.tensors)), key=_steps_before)
     own = [one for one in own if one.steps_before < max(points)]
-    firsts = own[:1]
+    firsts, rates = own[:1], Counter(one.given_rate for one in own)
     for old, new in itertools.pairwise(own):
-        if new.steps_before - firsts[-1].steps_before >= limits.SOME_STEPS and _starts_over(old, new, points):
+        lengths = (new.steps_before - firsts[-1].steps_before, max(points) - new.steps_before)
+        comes_round = min(rates[old.given_rate], rates[new.given_rate]) >= limits.A_LOOP
+        if min(lengths) >= limits.LONG_ENOUGH and not comes_round and _starts_over(old, new, points):
             firsts.append(new)
     if len(firsts) < 2:
         yield line
@@ -37,7 +40,7 @@ def _steps_before(optimizer: Optimizer) -> int:
 
 
 def _starts_over(old: Optimizer, new: Optimizer, points: dict[int, float]) -> bool:
-    """The loss jumps before the new one has taken a step, or its rate is of another order."""
+    """The loss jumps before the new one has taken a step, or the weights were loaded for a far higher rate."""
     before = [loss for step, loss in points.items() if step <= new.steps_before][-limits.SOME_STEPS :]
     first = next(loss for step, loss in points.items() if step > new.steps_before)
     if not before or old.step_began > new.made_at:  # they work side by side
@@ -45,4 +48,4 @@ def _starts_over(old: Optimizer, new: Optimizer, points: dict[int, float]) -> bo
     if not all(map(math.isfinite, before)):
         return math.isfinite(first)
     is_a_jump = first - fmean(before) > max(limits.BEYOND_CHANCE * pstdev(before), limits.NOISE * abs(first))
-    return is_a_jump or (old.class_name == new.class_name and new.given_rate >= limits.STEEPER**2 * old.given_rate > 0)
+    return is_a_jump or (new.follows_a_load and new.given_rate >= limits.STEEPER**2 * old.given_rate > 0)

@@ -371,8 +371,9 @@ class Optimizer:
     last_touch: int = 0
     #: The number of the run in which it took the steps below, or 0. Each run has its own entry for an optimizer.
     run: int = 0
-    #: How many steps that run had before its first one.
+    #: How many steps that run had before its first one, and whether its weights were loaded since the last of those.
     steps_before: int = 0
+    follows_a_load: bool = False
     #: Where it last took a step, and when.
     stepped: CallStack | None = None
     step_began: int = 0

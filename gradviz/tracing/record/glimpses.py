@@ -266,5 +266,7 @@ class Glimpsed:
     phases: list[Phase] = field(default_factory=list)
     #: The latest call of `state_dict()` on the model, and the count of passes then.
     saved: tuple[CallStack, int] | None = None
+    #: The count of steps at the latest `load_state_dict()` into it.
+    loaded_at: int | None = None
     #: A `state_dict()` that was loaded back with no copy made, after its weights had changed; and that load.
     never_copied: tuple[CallStack, CallStack] | None = None

@@ -119,14 +119,14 @@ class Runs:
         return run.of(tensor).ever_good or run.of(tensor).ever_returned or bool(write and write.op.index > first)
 
     def _is_a_later_stage(self, weights: Collection[SeenTensor]) -> bool:
-        """A loop has ended, and a new optimizer has other weights, which are no copies of its own."""
+        """A loop has ended, a new optimizer was made, and these parameters are no copies of that loop's."""
         run = self.current.run
-        if self.current.repeats < _A_LOOP or not (weights and run.last_pass):
+        if self.current.repeats < _A_LOOP or not (run.last_pass and any(one.parameter for one in weights)):
             return False
-        newer = (one for one in self._record.optimizers.values() if one.made_at >= run.last_pass.index)
-        held = {tensor for one in newer for tensor in one.tensors if tensor.value and tensor.value.requires_grad}
+        if not any(one.made_at >= run.last_pass.index for one in self._record.optimizers.values()):
+            return False
         sources = (value.tensor for op in upstream(filter(None, (one.value for one in weights))) for value in op.inputs)
-        return held.issuperset(weights) and not any(one.run == run.number for one in itertools.chain(held, sources))
+        return not any(one.run == run.number for one in sources)
 
     def _is_a_later_experiment(self, backward: BackwardPass, weights: Collection[SeenTensor]) -> bool:
         """Models that train side by side are made before either's first pass, or take turns at one line."""

@@ -93,6 +93,7 @@ class StepRecorder:
             if run.step_count - max(one.steps_before for one in run.stepped.values()) >= _A_STAGE:
                 run.glimpsed.due = run.pass_count  # its task may be another
             entry.run, entry.steps_before = run.number, run.step_count
+            entry.follows_a_load = run.glimpsed.loaded_at == run.step_count
             for seen in entry.tensors:
                 seen.run = seen.run or run.number
                 run.follow(seen)

@@ -34,7 +34,7 @@ def inputs_in_use_are_alike(training: Training) -> Iterator[Cause]:
         )
         is_far = shift.is_far and not _reconstructs(training)
         is_clear = not any_sound or is_far or gives_one_answer(shift.use, training) or (is_useless and shift.is_resized)
-        if is_clear and not shift.begins_alike:
+        if is_clear and not (shift.begins_alike or training.run.of(shift.use.first_weight).serves_a_later_run):
             yield differing(cause, training)
         else:
             text = f"{cause.why} Unless that is the test, {cause.fix}"

@@ -31,7 +31,7 @@ def decay_does_not_overshoot(training: Training) -> Iterator[Cause]:
 
 @rule(LEARNS, "", rank=176, kinds=["bad-rate"], needs=[a_judged_loss])
 def decay_leaves_the_weights(training: Training) -> Iterator[Cause]:
-    """With nothing to learn, a usual decay takes the weights to 0 too, but not from the first steps on."""
+    """With nothing to learn, a usual decay takes the weights to 0 too."""
     for outcome in failures(training):
         optimizer = training.stepper_of(outcome.line)
         if not (optimizer and optimizer.weight_decay) or _starts_faint(outcome, training):
@@ -43,7 +43,7 @@ def decay_leaves_the_weights(training: Training) -> Iterator[Cause]:
             continue
         why = f"With a decay of {optimizer.weight_decay:g}, the weights shrank from a norm of {sizes[0]:.3g} "
         cause = _too_strong(optimizer, f"{why}to {sizes[-1]:.2g}.")
-        if _heads_for_zero(steps):
+        if optimizer.weight_decay >= limits.STRONG_DECAY and _heads_for_zero(steps):
             yield explanation(outcome, cause)
         elif sizes[-1] < limits.WIPED_OUT * sizes[0]:
             text = f"{outcome.seen()} {cause.why} They do that if there is nothing to learn, too. Try a decay of 0. "

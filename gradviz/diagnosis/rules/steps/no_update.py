@@ -104,7 +104,8 @@ def _rate_has_died(optimizer: Optimizer, steps: _Steps, training: Training) -> C
     cause = _no_update(_sets_rate(optimizer), "the learning rate falls to nothing", why, fix, symptom="stops changing")
     shares = [one.share for one in training.outcomes if optimizer in one.line.optimizers]
     if shares and all(share < limits.NEARLY_DONE for share in shares):
-        return cause.only("note", f"stops changing once the model has learned. {why}")
+        doubt = cause.only("doubt", f"stops changing. {why} To gain more, {fix}")
+        return doubt.replacing(headline="The model learns, but its rate falls to nothing before the end")
     return dataclasses.replace(cause, step=began)
 
 
