@@ -131,6 +131,19 @@ def test_soft_targets_are_judged_above_their_own_entropy(name, inputs, expected)
     assert learns(run) != "skipped"
 
 
+def test_large_steps_that_reach_the_entropy_are_not_said_to_leave_the_loss_standing():
+    torch.manual_seed(0)
+    model, taught = nn.Sequential(nn.Linear(3, 64), nn.ReLU(), nn.Linear(64, 3)), (X / 6).softmax(1)
+    optimizer = torch.optim.SGD(model.parameters(), 3.0)
+    with gradviz.watch() as run:
+        for _ in range(200):
+            optimizer.zero_grad()
+            F.cross_entropy(model(X), taught).backward()
+            optimizer.step()
+    assert (model(X).softmax(1) - taught).abs().mean() < 0.01
+    assert colour(diagnosis := run.diagnose()) == "green", diagnosis
+
+
 def test_the_loss_of_a_perfect_prediction_is_given():
     run = trained(3, NOISE, lambda z: SOFT["distillation"](z, ...))
     entropy = torch.distributions.Categorical(logits=TAUGHT).entropy().mean()

@@ -41,6 +41,9 @@ def test_a_sweep_that_resets_one_model(way, model, rates):
     assert [end > 0.9 * Y.var() for end in ends] == [rate == 1e-6 for rate in rates]
     if 1e-6 in rates:
         assert "raise the learning rate from 1e-06" in diagnosis.findings[0].fix, diagnosis
+        first_step = 60 * rates.index(1e-6) + 1
+        assert f"from step {first_step} to {first_step + 59}. After 60 steps" in diagnosis.findings[0].why
+        assert f"bad-rate, from step {first_step}:" in run.history().heatmap().to_json()
     else:
         assert colour(diagnosis) == "green", diagnosis
 

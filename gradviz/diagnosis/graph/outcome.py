@@ -94,6 +94,7 @@ class Outcome:
 
     def _course(self) -> str:
         steps, (peak_at, peak) = max(self.line.losses.points), self.peak
+        steps -= min(self.line.losses.points) - 1 if self.line.stage_of else 0
         constant = self.beside_a_constant()
         rise = f"The loss starts at {self.start:.3g}, reaches {peak:.3g} at step {peak_at:,}"
         if self.failure == "not finite":

@@ -46,6 +46,7 @@ def explanation(outcome: Outcome, cause: Cause) -> Cause:
         symptom="hardly learns" if outcome.failure == "hardly better" else "does not learn",
         likely=True,
         yields=True,
+        step=cause.step or (min(outcome.line.losses.points) if outcome.line.stage_of else None),
     )
 
 

@@ -40,6 +40,8 @@ def no_step_wrecks_the_model(training: Training) -> Iterator[Cause]:
         steps, losses = training.layer_steps(outcome.line), list(outcome.losses.values())
         if outcome.failure or not steps or not has_stalled(outcome.line, outcome.start) or min(losses) <= 0:
             continue
+        if outcome.perfect is not None and outcome.share < limits.HARDLY_BEATS:
+            continue  # with soft targets it had not far to fall
         at, largest = _largest(steps)
         if largest < limits.WIPING or not _are_layers(training) or is_a_sweep(steps):
             continue
