@@ -74,6 +74,18 @@ def test_stages_that_are_too_short_to_judge_are_judged_together(way, model):
     assert colour(run.diagnose()) != "green"
 
 
+def test_a_line_may_sit_a_stage_out(way, model):
+    with way() as run:
+        fit(model, 0.05)
+        optimizer = torch.optim.SGD(model.parameters(), 0.03)
+        for _ in range(60):
+            optimizer.zero_grad()
+            F.mse_loss(model(X), -Y).backward()
+            optimizer.step()
+        fit(model, 0.04)
+    assert colour(diagnosis := run.diagnose()) == "green", diagnosis
+
+
 def test_a_gentle_start_with_no_reset_is_no_failed_experiment(way, model):
     with way() as run:
         fit(model, 1e-5)

@@ -18,7 +18,8 @@ def stages_of(line: BackwardLine, run: Run) -> Iterator[BackwardLine]:
     points = line.losses.points
     trained = {tensor for one in line.optimizers for tensor in one.tensors}
     own = sorted((one for one in run.stepped.values() if not trained.isdisjoint(one.tensors)), key=_steps_before)
-    own = [one for one in own if one.steps_before < max(points)]
+    ends = [*map(_steps_before, own[1:]), math.inf]
+    own = [one for one, end in zip(own, ends, strict=False) if any(one.steps_before < step <= end for step in points)]
     firsts, rates = own[:1], Counter(one.given_rate for one in own)
     for old, new in itertools.pairwise(own):
         lengths = (new.steps_before - firsts[-1].steps_before, max(points) - new.steps_before)
