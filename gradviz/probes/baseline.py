@@ -229,9 +229,9 @@ def _other_terms(batch: Batch) -> float:
 
 
 def _soft_targets(batches: Sequence[Batch], losses: list[float], others: list[float], late: int) -> SoftTargets | None:
+    if not any(map(is_soft, batches[-1].comparisons)):
+        return None
     with apart(*(batch.tail for batch in batches)), torch.no_grad():
-        if not any(map(is_soft, batches[-1].comparisons)):
-            return None
         floors = [float(loss_with(batch, perfect_predictions(batch))) for batch in batches]
     entropy = statistics.fmean(floors) - statistics.fmean(others)
     own = sum(batch.own_loss for batch in batches[-late:]) - sum(floors[-late:])

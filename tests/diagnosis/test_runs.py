@@ -258,6 +258,12 @@ def test_gradients_that_are_cleared_by_hand_before_the_step(clearing, light):
     assert gist(diagnosis := run.diagnose()) == [("no-step", line)], diagnosis
 
 
+@pytest.mark.parametrize("clearing", ["p.grad.fill_(0)", "p.grad.mul_(0)"])
+def test_gradients_that_are_overwritten_with_zeros_are_said_to_be_cleared(clearing, light):
+    run, _, _ = traced(STEPS.format("", clearing), light)
+    assert "its gradient is cleared before the step" in run.diagnose().findings[0].headline
+
+
 @pytest.mark.parametrize("edit", ["p.grad.clamp_(-1, 1)", "p.grad = p.grad.clamp(-1, 1)", "p.grad = p.grad / 2"])
 def test_an_edit_of_the_gradients_hides_no_missing_zero_grad(edit, light):
     run, _, (line,) = traced(STEPS.format("  # cause", edit), light)

@@ -54,8 +54,10 @@ class Evidence:
     @property
     def asks_everything(self) -> bool:
         """Whether the question is bare, or about a model that has trained, and not only whether gradients arrive."""
-        if self.output_named or self.asserting or self.wrt is None:
-            return not (self.output_named or self.asserting)
+        if self.output_named or self.asserting:
+            return False
+        if self.wrt is None:
+            return True
         rounds = max(self.run.step_count, self.run.pass_count if self.optimizers else 0)
         return self.modules_named and rounds >= limits.A_LOOP
 

@@ -174,6 +174,11 @@ def has_faded(steps: dict[int, Sizes]) -> bool:
     return bool(sizes) and sizes[-1] < limits.SETTLED * max(sizes)
 
 
+def way_between(steps: dict[int, Sizes], first: int, last: int) -> float:
+    """The length of all steps from `first` up to `last`, with those between the measured ones filled in."""
+    return float(numpy.interp(range(first, last), list(steps), [one.change for one in steps.values()]).sum())
+
+
 def is_a_sweep(steps: dict[int, Sizes]) -> bool:
     """A search for the best rate multiplies it until the loss blows up. A warm-up adds to it."""
     rates = [(one.change / one.grad if one.rate is None and one.grad else one.rate) or 0.0 for one in steps.values()]

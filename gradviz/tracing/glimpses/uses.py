@@ -66,7 +66,8 @@ class Uses:
         for part in nn.Module.modules(module):  # a wrapper's `generate()` calls the model inside it
             self._loads.mark(part, Load(stack, bool(keys[0]), bool(keys[1])))
         if first := _first_trained(module, run, self._tensors):
-            (name, weight), run.glimpsed.loaded_at = first, run.step_count
+            name, weight = first
+            run.glimpsed.loaded_at = run.step_count
             saved, run.glimpsed.never_copied = self._states.get(state.get(name)), None
             # Loading is one write. With no pass between, the others went through the dictionary, to restore it.
             now = (run.number, run.pass_count)

@@ -35,6 +35,8 @@ class Input(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Given:
+    """Stands for an output among a call's arguments. `...` could not, since it is also an index."""
+
     shape: tuple[int, ...]
 
 

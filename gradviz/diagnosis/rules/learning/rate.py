@@ -11,7 +11,7 @@ from gradviz.diagnosis import limits
 from gradviz.diagnosis.cause import Cause, amber
 from gradviz.diagnosis.graph.batches import dead_layer
 from gradviz.diagnosis.graph.outcome import Outcome
-from gradviz.diagnosis.graph.training import Training, has_faded, has_stalled, is_a_sweep
+from gradviz.diagnosis.graph.training import Training, has_faded, has_stalled, is_a_sweep, way_between
 from gradviz.diagnosis.rule import a_loss, needs_steps, rule
 from gradviz.diagnosis.rules.learning.divergence import is_aftermath
 from gradviz.diagnosis.rules.learning.learns import a_judged_loss, explanation, failures
@@ -184,8 +184,7 @@ def _only_sets_out(outcome: Outcome, training: Training) -> bool:
     first = outcome.between(0, 0.2).values()
     if not first or outcome.end > limits.WELL_ABOVE * fmean(first):
         return False
-    way = numpy.interp(range(min(steps), max(steps)), list(steps), [one.change for one in sizes]).sum()
-    return bool(sizes[-1].weight - sizes[0].weight > limits.STRAIGHT * way > 0)
+    return sizes[-1].weight - sizes[0].weight > limits.STRAIGHT * way_between(steps, min(steps), max(steps)) > 0
 
 
 def _too_low(outcome: Outcome, steps: dict[int, Sizes], training: Training) -> str:

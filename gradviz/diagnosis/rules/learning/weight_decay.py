@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator
 
-import numpy
-
 from gradviz.data.finding import DIVERGENCE, LEARNS
 from gradviz.diagnosis import limits
 from gradviz.diagnosis.cause import Cause, amber
 from gradviz.diagnosis.graph.main_path import main_path_of
 from gradviz.diagnosis.graph.outcome import Outcome
-from gradviz.diagnosis.graph.training import Training
+from gradviz.diagnosis.graph.training import Training, way_between
 from gradviz.diagnosis.rule import a_loss, needs_steps, rule
 from gradviz.diagnosis.rules.learning.divergence import ends_out_of_range, is_aftermath
 from gradviz.diagnosis.rules.learning.learns import a_judged_loss, explanation, failures
@@ -62,8 +60,7 @@ def _heads_for_zero(steps: dict[int, Sizes]) -> bool:
     first = min(steps)
     ends = (at for at, one in steps.items() if at >= first + limits.SOME_STEPS or one.weight < steps[first].weight / 2)
     last = next(ends, max(steps))
-    way = numpy.interp(range(first, last), list(steps), [one.change for one in steps.values()]).sum()
-    return bool(steps[first].weight - steps[last].weight > limits.TOWARDS_ZERO * way)
+    return steps[first].weight - steps[last].weight > limits.TOWARDS_ZERO * way_between(steps, first, last)
 
 
 def _too_strong(optimizer: Optimizer, why: str) -> Cause:
